@@ -1,0 +1,17 @@
+package safetext
+
+import "testing"
+
+func TestLine(t *testing.T) {
+	for in, want := range map[string]string{
+		"node-1 → π":    "node-1 → π",
+		"a\x1b[2Jb":     `a\x1b[2Jb`,
+		"two\nlines":    `two\nlines`,
+		"\xff\u009b":    `\xff\u009b`,
+		"gpj.\u202eexe": `gpj.\u202eexe`,
+	} {
+		if got := Line(in); got != want {
+			t.Errorf("Line(%q) = %q, want %q", in, got, want)
+		}
+	}
+}
