@@ -1,0 +1,148 @@
+package capture
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	pcapMicroseconds = 0xA1B2C3D4
+	pcapNanoseconds  = 0xA1B23C4D
+	pcapHeaderLen    = 24
+	pcapRecordLen    = chainHeaderLen
+)
+
+// pcap reads the classic format (draft-ietf-opsawg-pcap).
+type pcap struct {
+	order order
+	link  LinkType
+	// A second has ticks ticks, each of tick nanoseconds.
+	ticks, tick uint32
+	last        clock
+}
+
+type pcapRecord struct{ second, fraction, captured, length uint32 }
+
+func pcapOrder(head []byte) (order, bool) {
+	for _, o := range []order{{big: false}, {big: true}} {
+		if magic := o.u32(head); magic == pcapMicroseconds || magic == pcapNanoseconds {
+			return o, true
+		}
+	}
+	return order{}, false
+}
+
+func isPcap(head []byte) bool {
+	if len(head) < magicLen {
+		return false
+	}
+	_, ok := pcapOrder(head)
+	return ok
+}
+
+func newPcap(w *window) (*pcap, error) {
+	head := w.peek(pcapHeaderLen)
+	if len(head) < pcapHeaderLen {
+		return nil, fmt.Errorf("%w: a pcap header is cut short after %d bytes", ErrFormat, len(head))
+	}
+	o, _ := pcapOrder(head)
+	if major := o.u16(head[4:]); major != 2 {
+		return nil, fmt.Errorf("%w: pcap version %d is unknown", ErrFormat, major)
+	}
+	// The link type's upper half only announces an FCS.
+	p := &pcap{order: o, link: LinkType(o.u32(head[20:])), ticks: 1e6, tick: 1e3}
+	if o.u32(head) == pcapNanoseconds {
+		p.ticks, p.tick = 1e9, 1
+	}
+	w.consume(pcapHeaderLen)
+	return p, nil
+}
+
+func (p *pcap) record(b []byte) pcapRecord {
+	b = b[:pcapRecordLen]
+	o := p.order
+	return pcapRecord{o.u32(b), o.u32(b[4:]), o.u32(b[8:]), o.u32(b[12:])}
+}
+
+func (p *pcap) wellFormed(r pcapRecord) bool {
+	return r.captured > 0 && r.captured <= r.length && r.length <= maxPacket && r.fraction < p.ticks
+}
+
+func (p *pcap) scan(s *scan) stop {
+	data, at := s.data, 0
+	for !s.batch.full() {
+		if len(data)-at < pcapRecordLen {
+			return stop{at: at, need: pcapRecordLen}
+		}
+		b, o := data[at:at+pcapRecordLen], p.order
+		r := pcapRecord{o.u32(b), o.u32(b[4:]), o.u32(b[8:]), o.u32(b[12:])}
+		if !p.wellFormed(r) || !p.last.expects(r.second) {
+			if st, ok := p.vouch(r, data[at:], s.final); !ok {
+				st.at = at
+				return st
+			}
+		}
+		size := pcapRecordLen + int(r.captured)
+		if len(data)-at < size {
+			return stop{at: at, need: size}
+		}
+		f := s.emit(at+pcapRecordLen, at+size, int(min(r.length, maxLength)), p.link)
+		f.Time = time.Unix(int64(r.second), int64(r.fraction)*int64(p.tick)).UTC()
+		if p.link == LinkERF {
+			p.applyERF(s, f, r)
+		}
+		p.last = clock{r.second, true}
+		at += size
+	}
+	return stop{at: at}
+}
+
+// maxLength keeps a packet's claimed length within an int on every platform.
+const maxLength = 1<<31 - 1
+
+// vouch judges an odd record by what follows it. Real writers do produce empty
+// packets, lengths below the captured length and jumps in time.
+func (p *pcap) vouch(r pcapRecord, data []byte, final bool) (stop, bool) {
+	if r.captured > maxPacket {
+		return stop{corrupt: tooLarge("record", r.captured, maxPacket)}, false
+	}
+	if r == (pcapRecord{}) {
+		return stop{corrupt: "zeros stand where a record should start"}, false
+	}
+	size := pcapRecordLen + int(r.captured)
+	if len(data) < size+pcapRecordLen {
+		ends := len(data) == size || p.wellFormed(r)
+		return stop{need: size + pcapRecordLen}, final && ends
+	}
+	next := p.record(data[size:])
+	alike := next.captured <= maxPacket && next.second > nearSeconds && near(next.second, r.second)
+	return stop{corrupt: corruptHeader}, p.wellFormed(next) || alike
+}
+
+const corruptHeader = "a record header is corrupt"
+
+func tooLarge(what string, size uint32, limit int) string {
+	return fmt.Sprintf("a %s claims %d bytes, above the limit of %d MiB", what, size, limit>>20)
+}
+
+// applyERF takes the time and the loss count from the frame's ERF header.
+func (p *pcap) applyERF(s *scan, f *Frame, r pcapRecord) {
+	if len(f.Data) < erfHeaderLen {
+		return
+	}
+	h := erfHeader(f.Data)
+	h.countLoss(s)
+	// ibdump derives the ERF time from the pcap time, in its host's byte order
+	// and with a rounded factor that lets it step backwards at a new second.
+	derived := uint64(r.second)<<32 + uint64(r.fraction)*uint64(p.tick)/1e3*4295
+	if h.stamp() != 0 && h.stamp() != derived && p.order.u64(h) != derived {
+		f.Time = h.time()
+	}
+}
+
+func (p *pcap) sound(header []byte) (uint32, int, bool) {
+	r := p.record(header)
+	return r.second, pcapRecordLen + int(r.captured), p.wellFormed(r)
+}
+
+func (p *pcap) startsRecord(w *window) bool { return startsChain(w, p, p.last) }

@@ -1,0 +1,63 @@
+package capture
+
+// pcap and ERF records have no marker, so after damage a record is recognised
+// by evidence. Each sound header in a chain is one piece; so is a time close to
+// that of the last good record, and a chain that ends exactly where the file does.
+const evidenceNeeded = 3
+
+// nearSeconds is how far apart two records' times may be and still vouch for
+// each other. Random bytes come this close once in 25,000 tries.
+const nearSeconds = 24 * 60 * 60
+
+func near(a, b uint32) bool { return a-b+nearSeconds <= 2*nearSeconds }
+
+// clock remembers the second of the last good record.
+type clock struct {
+	second uint32
+	set    bool
+}
+
+// expects tells whether a record of this second would be no surprise.
+func (c clock) expects(second uint32) bool { return !c.set || near(second, c.second) }
+
+// chained is a format whose records are found only by their predecessor's length.
+type chained interface {
+	// sound parses a record header, and tells whether it is beyond suspicion.
+	sound(header []byte) (second uint32, size int, ok bool)
+}
+
+// chainHeaderLen is the length of both a pcap and an ERF record header.
+const chainHeaderLen = 16
+
+// startsChain weighs the evidence that a record starts at the window.
+func startsChain(w *window, f chained, last clock) bool {
+	var previous clock
+	for at, evidence := 0, 0; evidence < evidenceNeeded; evidence++ {
+		data := w.peek(at + chainHeaderLen)
+		if len(data) < at+chainHeaderLen {
+			return len(data) == at && evidence+1 >= evidenceNeeded
+		}
+		second, size, ok := f.sound(data[at:])
+		if !ok || !previous.expects(second) {
+			return false
+		}
+		if at == 0 && last.set && last.expects(second) {
+			evidence++
+		}
+		previous, at = clock{second, true}, at+size
+	}
+	return true
+}
+
+// resync drops the record at the window and all up to the next good one. It
+// returns the damage, for the caller to give a reason.
+func (r *Reader) resync() Damage {
+	w := &r.window
+	d := Damage{Frame: r.scan.number + 1, Offset: w.offset}
+	for len(w.peek(1)) > 0 && !d.Resumed {
+		w.consume(1)
+		d.Resumed = r.format.startsRecord(w)
+	}
+	d.Skipped = w.offset - d.Offset
+	return d
+}
