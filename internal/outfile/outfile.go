@@ -1,0 +1,189 @@
+// Package outfile writes output that never stands half-written under its final
+// name and never replaces an input.
+//
+//	out, err := outfile.Create(name, stdout, inputs...)
+//	if err != nil { ... }
+//	defer out.Abort()
+//	... write ...
+//	return out.Commit()
+package outfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Standard is the name of standard output, and among inputs of standard input.
+const Standard = "-"
+
+// maxLinks is how many symbolic links are followed, as on Linux.
+const maxLinks = 40
+
+// File is an output in the making. It does not buffer.
+type File struct {
+	name string // as messages give it
+	out  io.Writer
+	file *os.File // nil for standard output, and once closed
+	// temp, if set, is renamed to final by Commit.
+	temp, final string
+	err         error
+}
+
+// Create starts the output called name, unless that is one of the inputs. The
+// name "-" stands for stdout. It, devices and FIFOs are written directly; any
+// other output goes to a temporary file beside it until Commit.
+func Create(name string, stdout io.Writer, inputs ...string) (*File, error) {
+	if name == Standard {
+		return standardOutput(stdout, inputs)
+	}
+	f := &File{name: name}
+	if err := f.open(inputs); err != nil {
+		return nil, &Error{name, err}
+	}
+	f.out = f.file
+	return f, nil
+}
+
+func standardOutput(stdout io.Writer, inputs []string) (*File, error) {
+	f := &File{name: "standard output", out: stdout}
+	if file, ok := stdout.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && isInput(info, inputs) {
+			return nil, &Error{f.name, ErrIsInput}
+		}
+	}
+	return f, nil
+}
+
+func (f *File) open(inputs []string) error {
+	if f.name == "" {
+		return errNoName
+	}
+	old, err := os.Stat(f.name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return f.openTemp(nil)
+	case err != nil:
+		return err
+	case old.IsDir():
+		return errDirectory
+	case isInput(old, inputs):
+		return ErrIsInput
+	}
+	// A rename would replace even a write-protected file, so try that too.
+	file, err := os.OpenFile(f.name, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	if !old.Mode().IsRegular() {
+		f.file = file
+		return nil
+	}
+	_ = file.Close()
+	return f.openTemp(old)
+}
+
+func (f *File) openTemp(old fs.FileInfo) (err error) {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = old.Mode().Perm()
+	}
+	f.final = followLinks(f.name)
+	dir, _ := filepath.Split(f.final)
+	f.temp = dir + ".ibdump-analyze-" + rand.Text()[:10] + ".tmp"
+	f.file, err = os.OpenFile(f.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil && old != nil {
+		// Undo the umask, where the file system has modes at all.
+		_ = f.file.Chmod(mode)
+	}
+	return err
+}
+
+// followLinks finds the file that a name leads to, which need not exist, so that
+// a link is written through and not replaced.
+func followLinks(name string) string {
+	for range maxLinks {
+		target, err := os.Readlink(name)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			// Joining would resolve ".." by spelling, which links make wrong.
+			dir, _ := filepath.Split(name)
+			target = dir + target
+		}
+		name = target
+	}
+	return name
+}
+
+// isInput ignores terminals and the like, which are rightly both read and written.
+func isInput(output fs.FileInfo, inputs []string) bool {
+	if !output.Mode().IsRegular() {
+		return false
+	}
+	for _, name := range inputs {
+		info, err := os.Stat(name)
+		if name == Standard {
+			info, err = os.Stdin.Stat()
+		}
+		if err == nil && os.SameFile(output, info) {
+			return true
+		}
+	}
+	return false
+}
+
+// Write implements io.Writer. Its first error is also that of every later Write
+// and of Commit, so a caller may leave the checking to Commit.
+func (f *File) Write(p []byte) (int, error) {
+	if f.err != nil {
+		return 0, f.err
+	}
+	n, err := f.out.Write(p)
+	f.fail(err)
+	return n, f.err
+}
+
+func (f *File) fail(err error) {
+	if err != nil && f.err == nil {
+		f.err = &Error{f.name, err}
+	}
+}
+
+// Commit closes the output and gives it its name. If anything failed, it leaves
+// what had that name before.
+func (f *File) Commit() error {
+	if f.file == nil {
+		return f.err
+	}
+	defer f.Abort()
+	if f.temp != "" && f.err == nil {
+		// Some file systems admit to being full only now.
+		f.fail(f.file.Sync())
+	}
+	f.fail(f.file.Close())
+	f.file = nil
+	if f.temp != "" && f.err == nil {
+		if f.fail(os.Rename(f.temp, f.final)); f.err == nil {
+			f.temp = ""
+		}
+	}
+	return f.err
+}
+
+// Abort discards the output. After Commit it does nothing.
+func (f *File) Abort() {
+	if f.file != nil {
+		_ = f.file.Close()
+		f.file = nil
+		f.fail(fs.ErrClosed)
+	}
+	if f.temp != "" {
+		_ = os.Remove(f.temp)
+		f.temp = ""
+	}
+}
