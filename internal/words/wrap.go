@@ -1,0 +1,66 @@
+package words
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// units stay on the line of the number before them.
+var units = []string{"ns", "µs", "ms", "s", "min", "h", "B", "kB", "MB", "GB", "TB", "b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"}
+
+// Wrap breaks text at spaces into lines of at most width characters. A longer
+// word gets a line of its own. There is always at least one line.
+func Wrap(text string, width int) []string {
+	if Width(text) <= width {
+		return []string{text}
+	}
+	var lines []string
+	line := ""
+	for _, word := range unbreakable(text) {
+		switch {
+		case line == "":
+			line = word
+		case Width(line)+1+Width(word) <= width:
+			line += " " + word
+		default:
+			lines, line = append(lines, line), word
+		}
+	}
+	return append(lines, line)
+}
+
+func unbreakable(text string) []string {
+	var parts []string
+	for word := range strings.FieldsSeq(text) {
+		last := len(parts) - 1
+		if last >= 0 && endsInDigit(parts[last]) && slices.Contains(units, strings.TrimRight(word, ".,;:)")) {
+			parts[last] += " " + word
+		} else {
+			parts = append(parts, word)
+		}
+	}
+	return parts
+}
+
+func endsInDigit(s string) bool { return s[len(s)-1] >= '0' && s[len(s)-1] <= '9' }
+
+// Width counts the characters of s.
+func Width(s string) int { return utf8.RuneCountInString(s) }
+
+// Pad fills s with spaces up to width characters.
+func Pad(s string, width int) string { return s + strings.Repeat(" ", max(width-Width(s), 0)) }
+
+// PadLeft puts spaces before s, up to width characters.
+func PadLeft(s string, width int) string { return strings.Repeat(" ", max(width-Width(s), 0)) + s }
+
+// Clip shortens s to width characters, the last of which is then an ellipsis.
+func Clip(s string, width int) string {
+	switch {
+	case Width(s) <= width:
+		return s
+	case width < 1:
+		return ""
+	}
+	return string([]rune(s)[:width-1]) + "…"
+}
