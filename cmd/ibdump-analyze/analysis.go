@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+)
+
+// analysisFlags are the flags of every command that analyses files.
+type analysisFlags struct {
+	reads      []string
+	iwarpPorts []uint16
+	relation   string
+}
+
+func (a *analysisFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&a.reads, "read", "r", nil, "read this `FILE`, as an argument would")
+	flags.Var(list[uint16]{&a.iwarpPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
+	a.relation = "auto"
+	choiceFlag(cmd, flags, &a.relation, "relation", "how several files relate", "auto",
+		string(analyzer.RelationRotated), string(analyzer.RelationEnds), string(analyzer.RelationUnrelated))
+}
+
+// inputs returns the captures that -r and the arguments name.
+func (a *analysisFlags) inputs(e *env, args []string) ([]string, error) {
+	return e.inputs(append(a.reads, args...))
+}
+
+func (a *analysisFlags) options() analyzer.Options {
+	options := analyzer.Options{IWARPPorts: a.iwarpPorts}
+	if a.relation != "auto" {
+		options.Relation = analyzer.RelationKind(a.relation)
+	}
+	return options
+}
+
+// analyze reads the captures, showing progress, and hands the report to use.
+// After Ctrl-C or a failure to read, use still gets what was read, with a
+// context that the next Ctrl-C cancels.
+func (e *env) analyze(ctx context.Context, names []string, options analyzer.Options, use func(context.Context, *analyzer.Report) error) error {
+	files, err := analyzer.Open(ctx, names, options)
+	if err != nil {
+		return err
+	}
+	e.await(files)
+	if ctx.Err() != nil {
+		var stop context.CancelFunc
+		ctx, stop = interruptible(context.WithoutCancel(ctx))
+		defer stop()
+	}
+	err = use(ctx, files.Report())
+	if readErr := files.Err(); readErr != nil && !errors.Is(readErr, context.Canceled) {
+		return readErr
+	}
+	return err
+}
