@@ -1,0 +1,41 @@
+package packet
+
+// Problem says why a packet is KindMalformed.
+type Problem uint8
+
+// The problems. A header that the capture cut is not one of them.
+const (
+	NoProblem Problem = iota
+	ShortFrame
+	BadIPHeader
+	BadIPLength
+	BadUDPLength
+	BadTCPHeader
+	BadGRH
+	BadLRHLength
+	ShortRDMA
+	Fragmented
+	TunnelTooDeep
+)
+
+var problemText = [...]string{
+	NoProblem:     "no problem",
+	ShortFrame:    "the frame ends inside a header",
+	BadIPHeader:   "the IP version or header length is wrong",
+	BadIPLength:   "the IP length is less than the headers it must hold",
+	BadUDPLength:  "the UDP length disagrees with the IP length",
+	BadTCPHeader:  "the TCP header length is wrong",
+	BadGRH:        "the GRH does not announce a BTH that fits the packet",
+	BadLRHLength:  "the LRH packet length is less than the headers it must hold",
+	ShortRDMA:     "the packet is too short for its opcode's headers, pad and ICRC",
+	Fragmented:    "the RoCE v2 packet is an IP fragment, which receivers drop",
+	TunnelTooDeep: "tunnels are nested too deeply",
+}
+
+// String names the problem in words that can follow "malformed: ".
+func (p Problem) String() string {
+	if int(p) < len(problemText) {
+		return problemText[p]
+	}
+	return "unknown problem"
+}
