@@ -86,7 +86,13 @@ func (b *BTH) CarriesMAD() bool {
 // DecodeFromBytes decodes data, which must end with the ICRC, and keeps slices
 // of it. It does not verify the ICRC; see Checksummer. With an unknown opcode,
 // all that follows the base header is payload. After an error b is unchanged.
+//
+// Under a gopacket.DecodingLayerParser that an outer layer has flagged as
+// truncated there is no ICRC, and this is DecodeHeaders.
 func (b *BTH) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {
+	if parser, ok := df.(*gopacket.DecodingLayerParser); ok && parser.Truncated {
+		return b.DecodeHeaders(data)
+	}
 	if len(data) < BaseLen+ICRCLen {
 		return wire.Short(df, "bth: BTH", BaseLen+ICRCLen, len(data))
 	}
