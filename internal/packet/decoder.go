@@ -3,6 +3,8 @@ package packet
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/grh"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/lrh"
 )
 
 // Limits. A frame beyond one is KindMalformed.
@@ -24,6 +26,8 @@ type Decoder struct {
 	missing int // bytes of the packet in hand that were not captured
 	depth   int // tunnels entered
 
+	lrh  lrh.LRH
+	grh  grh.GRH
 	bth  bth.BTH
 	icrc bth.Checksummer
 }

@@ -1,52 +1,87 @@
 package packet
 
-import "github.com/ibdump-analyze/ibdump-analyze/layers/bth"
-import "github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+import (
+	"github.com/google/gopacket"
 
-const (
-	lrhSize = 8
-	grhSize = 40
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/grh"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/lrh"
 )
 
-func (d *Decoder) infiniBand(frame []byte, _ bool, p *Packet) {
-	if len(frame) < lrhSize {
+// maxRecordSlack is how much longer than its packet a record may be: a VCRC,
+// and padding to eight bytes.
+const maxRecordSlack = lrh.VCRCLen + 7
+
+// infiniBand decodes a packet from its LRH. With exact, the capture states the
+// packet's length. ibdump can store one packet's bytes under the next one's
+// length, and such a record must not pass for a resend.
+func (d *Decoder) infiniBand(frame []byte, exact bool, p *Packet) {
+	p.Fabric = InfiniBand
+	if len(frame) < lrh.Len {
 		d.short(p)
 		return
 	}
-	next, size := frame[1]&3, 4*int(be.Uint16(frame[4:])&0x7ff)
-	if next < 2 {
+	h := &d.lrh
+	if h.DecodeFromBytes(frame, gopacket.NilDecodeFeedback) != nil {
+		p.malformed(BadLRHLength)
 		return
 	}
-	p.Fabric, p.Priority = InfiniBand, frame[1]>>4
-	p.Src, p.Dst = AddrOfLID(ib.LID(be.Uint16(frame[6:]))), AddrOfLID(ib.LID(be.Uint16(frame[2:])))
-	b, start := d.bound(frame, size, p), lrhSize
-	if next == 3 {
-		start += grhSize
-	}
-	if len(b) < start {
-		d.overrun(BadLRHLength, p)
+	d.mark(LayerLRH, h.Contents)
+	p.Src, p.Dst, p.Priority = AddrOfLID(h.SLID), AddrOfLID(h.DLID), h.SL
+	if h.NextHeader != lrh.NextBTH && h.NextHeader != lrh.NextGRH {
 		return
 	}
-	if next == 3 {
-		p.Flags |= HasGRH
-		p.TrafficClass, p.HopLimit = uint8(be.Uint16(b[8:])>>4), b[15]
+	size := h.PacketBytes()
+	if slack := len(frame) + d.missing - size; exact && (slack < 0 || slack > maxRecordSlack) {
+		p.malformed(BadRecordLength)
+		return
 	}
-	if d.transportHeaders(b[start:], size-start, p) {
-		d.verify(bth.FromLRH, b, p)
+	packet, start := d.bound(frame, size, p), lrh.Len
+	if h.NextHeader == lrh.NextGRH {
+		if start += grh.Len; !d.globalRoute(packet[lrh.Len:], BadLRHLength, p) {
+			return
+		}
+	}
+	if d.transportHeaders(packet[start:], size-start, p) {
+		d.verify(bth.FromLRH, packet, p)
+	}
+	if !h.NoVCRC {
+		d.mark(LayerVCRC, frame[size:size+lrh.VCRCLen])
+		if lrh.VCRC(packet) != h.VCRC {
+			p.Flags |= BadVCRC
+		}
 	}
 }
 
 func (d *Decoder) roce1(b []byte, p *Packet) {
 	p.Fabric = RoCEv1
-	if len(b) < grhSize {
-		d.short(p)
+	if !d.globalRoute(b, ShortFrame, p) {
 		return
 	}
-	size := int(be.Uint16(b[4:]))
-	p.Flags |= HasGRH
-	p.Src, p.Dst, p.TrafficClass, p.HopLimit = addrOf16(b[8:]), addrOf16(b[24:]), uint8(be.Uint16(b)>>4), b[7]
-	b = d.bound(b, grhSize+size, p)
-	if d.transportHeaders(b[grhSize:], size, p) {
-		d.verify(bth.FromGRH, b, p)
+	size := int(d.grh.PayloadLength)
+	p.Src, p.Dst = AddrOfGID(d.grh.SGID), AddrOfGID(d.grh.DGID)
+	packet := d.bound(b, grh.Len+size, p)
+	if d.transportHeaders(packet[grh.Len:], size, p) {
+		d.verify(bth.FromGRH, packet, p)
 	}
+}
+
+// globalRoute decodes a GRH into d.grh and reports whether a BTH follows.
+func (d *Decoder) globalRoute(b []byte, ifShort Problem, p *Packet) bool {
+	h := &d.grh
+	if len(b) < grh.Len || h.DecodeFromBytes(b, gopacket.NilDecodeFeedback) != nil {
+		d.overrun(ifShort, p)
+		return false
+	}
+	p.TrafficClass, p.HopLimit = h.TrafficClass, h.HopLimit
+	p.Flags |= HasGRH
+	if d.Trace != nil {
+		d.Trace.add(LayerGRH, h.Contents)
+		d.Trace.SrcGID, d.Trace.DstGID = AddrOfGID(h.SGID), AddrOfGID(h.DGID)
+	}
+	if h.NextHeader != grh.NextBTH {
+		p.malformed(BadGRH)
+		return false
+	}
+	return true
 }

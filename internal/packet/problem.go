@@ -13,23 +13,25 @@ const (
 	BadTCPHeader
 	BadGRH
 	BadLRHLength
+	BadRecordLength
 	ShortRDMA
 	Fragmented
 	TunnelTooDeep
 )
 
 var problemText = [...]string{
-	NoProblem:     "no problem",
-	ShortFrame:    "the frame ends inside a header",
-	BadIPHeader:   "the IP version or header length is wrong",
-	BadIPLength:   "the IP length is less than the headers it must hold",
-	BadUDPLength:  "the UDP length disagrees with the IP length",
-	BadTCPHeader:  "the TCP header length is wrong",
-	BadGRH:        "the GRH does not announce a BTH that fits the packet",
-	BadLRHLength:  "the LRH packet length is less than the headers it must hold",
-	ShortRDMA:     "the packet is too short for its opcode's headers, pad and ICRC",
-	Fragmented:    "the RoCE v2 packet is an IP fragment, which receivers drop",
-	TunnelTooDeep: "tunnels are nested too deeply",
+	NoProblem:       "no problem",
+	ShortFrame:      "the frame ends inside a header",
+	BadIPHeader:     "the IP version or header length is wrong",
+	BadIPLength:     "the IP length is less than the headers it must hold",
+	BadUDPLength:    "the UDP length disagrees with the IP length",
+	BadTCPHeader:    "the TCP header length is wrong",
+	BadGRH:          "the next header of the GRH is not a BTH",
+	BadLRHLength:    "the LRH packet length is less than the headers it must hold",
+	BadRecordLength: "the length of the record disagrees with the LRH, so the capture is damaged",
+	ShortRDMA:       "the packet is too short for its opcode's headers, pad and ICRC",
+	Fragmented:      "the RoCE v2 packet is an IP fragment, which receivers drop",
+	TunnelTooDeep:   "tunnels or VLAN tags are nested too deeply",
 }
 
 // String names the problem in words that can follow "malformed: ".
