@@ -48,6 +48,7 @@ func TestWording(t *testing.T) {
 		{words.Pad("µs", 3) + words.PadLeft("µs", 3), "µs  µs"},
 		{words.Clip("a → b", 4), "a →…"},
 		{words.Clip("abc", 0), ""},
+		{words.ASCII("a → b, 3 µs"), "a -> b, 3 us"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])
