@@ -11,8 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 	"github.com/pierrec/lz4/v4"
-	"github.com/ulikunitz/xz"
 )
 
 // input counts the source's bytes, and keeps its failure apart from those of a
@@ -32,8 +32,6 @@ func (in *input) Read(p []byte) (int, error) {
 	return n, err
 }
 
-var errWindow = errors.New("window too large")
-
 // compressedBuffer is how much compressed input is read at a time.
 const compressedBuffer = 64 << 10
 
@@ -52,12 +50,11 @@ var codecs = []codec{
 		// Without concurrency the decoder has no goroutines, and needs no Close.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderMaxMemory(maxWindow))
 	}},
-	{"xz", []string{xzMagic}, func(r *bufio.Reader) (io.Reader, error) { return xz.NewReader(r) }},
+	// This xz package bounds the dictionary, and yields all it has of a cut stream.
+	{"xz", []string{"\xfd7zXZ\x00"}, func(r *bufio.Reader) (io.Reader, error) { return xz.NewReader(r, maxWindow) }},
 	{"lz4", []string{"\x04\x22\x4d\x18", "\x02\x21\x4c\x18"}, func(r *bufio.Reader) (io.Reader, error) { return lz4.NewReader(r), nil }},
 	{"bzip2", []string{"BZh"}, func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
 }
-
-const xzMagic = "\xfd7zXZ\x00"
 
 // decompress returns the plain bytes of src, and how they were compressed.
 func decompress(src io.Reader) (io.Reader, string, error) {
@@ -86,9 +83,9 @@ func (e ended) Read([]byte) (int, error) { return 0, e.err }
 // describeFault words a decompressor's error.
 func describeFault(compression string, err error) string {
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, xz.ErrBuf):
 		return fmt.Sprintf("the %s stream is cut short", compression)
-	case errors.Is(err, errWindow), errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+	case errors.Is(err, xz.ErrMemlimit), errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return fmt.Sprintf("the %s stream needs a window above the limit of %d MiB (decompress it first)", compression, maxWindow>>20)
 	}
 	return fmt.Sprintf("the %s stream is corrupt (%v)", compression, err)

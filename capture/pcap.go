@@ -19,6 +19,8 @@ type pcap struct {
 	// A second has ticks ticks, each of tick nanoseconds.
 	ticks, tick uint32
 	last        clock
+	// cut is the length at which packets are known to be cut off.
+	cut uint32
 }
 
 type pcapRecord struct{ second, fraction, captured, length uint32 }
@@ -43,14 +45,14 @@ func isPcap(head []byte) bool {
 func newPcap(w *window) (*pcap, error) {
 	head := w.peek(pcapHeaderLen)
 	if len(head) < pcapHeaderLen {
-		return nil, fmt.Errorf("%w: a pcap header is cut short after %d bytes", ErrFormat, len(head))
+		return nil, unreadable("the file is cut short in its pcap header")
 	}
 	o, _ := pcapOrder(head)
 	if major := o.u16(head[4:]); major != 2 {
-		return nil, fmt.Errorf("%w: pcap version %d is unknown", ErrFormat, major)
+		return nil, unreadable(fmt.Sprintf("pcap version %d is unknown", major))
 	}
 	// The link type's upper half only announces an FCS.
-	p := &pcap{order: o, link: LinkType(o.u32(head[20:])), ticks: 1e6, tick: 1e3}
+	p := &pcap{order: o, link: LinkType(o.u32(head[20:])), ticks: 1e6, tick: 1e3, cut: o.u32(head[16:])}
 	if o.u32(head) == pcapNanoseconds {
 		p.ticks, p.tick = 1e9, 1
 	}
@@ -68,15 +70,20 @@ func (p *pcap) wellFormed(r pcapRecord) bool {
 	return r.captured > 0 && r.captured <= r.length && r.length <= maxPacket && r.fraction < p.ticks
 }
 
+// lengthsAgree holds for a whole packet, and for one cut where others were.
+func (p *pcap) lengthsAgree(r pcapRecord) bool { return r.captured == r.length || r.captured == p.cut }
+
 func (p *pcap) scan(s *scan) stop {
 	data, at := s.data, 0
 	for !s.batch.full() {
 		if len(data)-at < pcapRecordLen {
 			return stop{at: at, need: pcapRecordLen}
 		}
+		// This is p.record, which is too large to be inlined.
 		b, o := data[at:at+pcapRecordLen], p.order
 		r := pcapRecord{o.u32(b), o.u32(b[4:]), o.u32(b[8:]), o.u32(b[12:])}
-		if !p.wellFormed(r) || !p.last.expects(r.second) {
+		odd := !p.wellFormed(r) || !p.lengthsAgree(r) || !p.last.expects(r.second)
+		if odd {
 			if st, ok := p.vouch(r, data[at:], s.final); !ok {
 				st.at = at
 				return st
@@ -90,6 +97,9 @@ func (p *pcap) scan(s *scan) stop {
 		f.Time = time.Unix(int64(r.second), int64(r.fraction)*int64(p.tick)).UTC()
 		if p.link == LinkERF {
 			p.applyERF(s, f, r)
+		}
+		if odd && r.captured < r.length {
+			p.cut = r.captured
 		}
 		p.last = clock{r.second, true}
 		at += size
@@ -115,8 +125,36 @@ func (p *pcap) vouch(r pcapRecord, data []byte, final bool) (stop, bool) {
 		return stop{need: size + pcapRecordLen}, final && ends
 	}
 	next := p.record(data[size:])
-	alike := next.captured <= maxPacket && next.second > nearSeconds && near(next.second, r.second)
-	return stop{corrupt: corruptHeader}, p.wellFormed(next) || alike
+	return stop{corrupt: corruptHeader}, p.follows(r, next) && (p.last.expects(r.second) || !p.covers(data[1:size]))
+}
+
+// covers tells whether a supposed record holds the header that was expected
+// next. If so, its length led to a good header only by chance.
+func (p *pcap) covers(data []byte) bool {
+	for ; p.last.second >= firstDate && len(data) >= pcapRecordLen; data = data[1:] {
+		if r := p.record(data); p.last.expects(r.second) && p.wellFormed(r) {
+			return true
+		}
+	}
+	return false
+}
+
+// follows tells whether next is believable as the header after the odd record r.
+func (p *pcap) follows(r, next pcapRecord) bool {
+	switch {
+	case next.captured > maxPacket:
+		return false
+	case next.second >= firstDate && near(next.second, r.second):
+		return true
+	case r.second < firstDate && p.last.second < firstDate && p.last.expects(r.second):
+		return p.wellFormed(next)
+	}
+	return p.convincing(next) && (p.convincing(r) || p.last.expects(next.second) || p.last.expects(r.second))
+}
+
+// convincing holds for a header that a payload is unlikely to contain by chance.
+func (p *pcap) convincing(r pcapRecord) bool {
+	return p.wellFormed(r) && (r.second >= firstDate || p.lengthsAgree(r) && r.captured >= minPacket)
 }
 
 const corruptHeader = "a record header is corrupt"
@@ -142,7 +180,7 @@ func (p *pcap) applyERF(s *scan, f *Frame, r pcapRecord) {
 
 func (p *pcap) sound(header []byte) (uint32, int, bool) {
 	r := p.record(header)
-	return r.second, pcapRecordLen + int(r.captured), p.wellFormed(r)
+	return r.second, pcapRecordLen + int(r.captured), p.convincing(r)
 }
 
 func (p *pcap) startsRecord(w *window) bool { return startsChain(w, p, p.last) }

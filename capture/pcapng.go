@@ -51,14 +51,14 @@ func isPcapng(head []byte) bool {
 func newPcapng(w *window) (*pcapng, error) {
 	head := w.peek(blockHeadLen + sectionLen)
 	if len(head) < blockHeadLen+sectionLen {
-		return nil, fmt.Errorf("%w: a pcapng header is cut short after %d bytes", ErrFormat, len(head))
+		return nil, unreadable("the file is cut short in its pcapng header")
 	}
 	o, ok := sectionOrder(head)
 	if !ok {
 		return nil, fmt.Errorf("%w: %s", ErrFormat, describe(head))
 	}
 	if major := o.u16(head[12:]); major != 1 {
-		return nil, fmt.Errorf("%w: pcapng version %d is unknown", ErrFormat, major)
+		return nil, unreadable(fmt.Sprintf("pcapng version %d is unknown", major))
 	}
 	return &pcapng{order: o, last: time.Unix(0, 0).UTC()}, nil
 }

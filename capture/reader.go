@@ -2,7 +2,6 @@ package capture
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -66,23 +65,25 @@ func NewReader(src io.Reader) (*Reader, error) {
 	r := &Reader{input: input{src: src}}
 	stream, compression, err := decompress(&r.input)
 	r.compression = compression
-	if err == nil {
-		r.window = window{src: stream, target: minRead}
-		r.formatName, r.format, err = detect(&r.window)
-	}
-	switch broken := r.streamFault(); {
+	r.window = window{src: stream, err: err, target: minRead}
+	r.formatName, r.format, err = detect(&r.window)
+	switch fault := r.streamFault(); {
 	case err == nil:
 		r.window.target = batchBytes
 		return r, nil
 	case r.input.failure != nil:
 		return nil, r.input.failure
-	case broken != "":
-		return nil, fmt.Errorf("%w: %s", ErrFormat, broken)
-	case compression != "" && r.window.src == nil:
-		return nil, fmt.Errorf("%w: %s", ErrFormat, describeFault(compression, err))
+	case fault != "":
+		return nil, unreadable(fault)
 	}
 	return nil, err
 }
+
+// unreadable is an ErrFormat that has a better message.
+type unreadable string
+
+func (u unreadable) Error() string { return string(u) }
+func (u unreadable) Unwrap() error { return ErrFormat }
 
 // Next returns the next frame, whose Data is valid until the next call of Next
 // or ReadBatch. At the end it returns io.EOF; any other error is the source's.

@@ -5,11 +5,21 @@ package capture
 // that of the last good record, and a chain that ends exactly where the file does.
 const evidenceNeeded = 3
 
+// Simulators count time from 0, and an array of small numbers in a payload looks
+// just like their records. So times before firstDate, in 1987, prove little.
+const (
+	firstDate           = 1 << 29
+	evidenceWithoutDate = 6
+)
+
+// minPacket, an Ethernet header, is the least that such a record must hold to be evidence.
+const minPacket = 14
+
 // nearSeconds is how far apart two records' times may be and still vouch for
 // each other. Random bytes come this close once in 25,000 tries.
 const nearSeconds = 24 * 60 * 60
 
-func near(a, b uint32) bool { return a-b+nearSeconds <= 2*nearSeconds }
+func near(a, b uint32) bool { return max(a, b)-min(a, b) <= nearSeconds }
 
 // clock remembers the second of the last good record.
 type clock struct {
@@ -32,17 +42,24 @@ const chainHeaderLen = 16
 // startsChain weighs the evidence that a record starts at the window.
 func startsChain(w *window, f chained, last clock) bool {
 	var previous clock
-	for at, evidence := 0, 0; evidence < evidenceNeeded; evidence++ {
+	for at, missing := 0, evidenceNeeded; missing > 0; missing-- {
 		data := w.peek(at + chainHeaderLen)
 		if len(data) < at+chainHeaderLen {
-			return len(data) == at && evidence+1 >= evidenceNeeded
+			return len(data) == at && missing == 1
 		}
 		second, size, ok := f.sound(data[at:])
 		if !ok || !previous.expects(second) {
 			return false
 		}
-		if at == 0 && last.set && last.expects(second) {
-			evidence++
+		if at == 0 {
+			switch {
+			case second < firstDate && !last.expects(second):
+				return false
+			case second < firstDate:
+				missing = evidenceWithoutDate
+			case last.set && last.expects(second):
+				missing--
+			}
 		}
 		previous, at = clock{second, true}, at+size
 	}

@@ -37,7 +37,7 @@ type File struct {
 // name "-" stands for stdout. It, devices and FIFOs are written directly; any
 // other output goes to a temporary file beside it until Commit.
 func Create(name string, stdout io.Writer, inputs ...string) (*File, error) {
-	if name == Standard {
+	if name == Standard || leadsTo(name, stdout) {
 		return standardOutput(stdout, inputs)
 	}
 	f := &File{name: name}
@@ -46,6 +46,18 @@ func Create(name string, stdout io.Writer, inputs ...string) (*File, error) {
 	}
 	f.out = f.file
 	return f, nil
+}
+
+// leadsTo catches names such as /dev/stdout, where a rename would take the file
+// from under the shell's redirection.
+func leadsTo(name string, stdout io.Writer) bool {
+	file, ok := stdout.(*os.File)
+	if !ok {
+		return false
+	}
+	open, err := file.Stat()
+	named, nameErr := os.Stat(name)
+	return err == nil && nameErr == nil && os.SameFile(open, named)
 }
 
 func standardOutput(stdout io.Writer, inputs []string) (*File, error) {

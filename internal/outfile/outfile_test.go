@@ -148,3 +148,15 @@ func TestPermissionDenied(t *testing.T) {
 	err := &Error{"out", &fs.PathError{Op: "open", Path: "x.tmp", Err: fs.ErrPermission}}
 	wantError(t, err, "cannot write out: permission denied, for the file or its folder")
 }
+
+func TestNameOfStandardOutputAppends(t *testing.T) {
+	name := existing(t)
+	stdout, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+	must(t, err)
+	defer stdout.Close()
+	f, err := Create(name, stdout)
+	must(t, err)
+	_, err = io.WriteString(f, "new")
+	must(t, err, f.Commit())
+	wantFile(t, name, "oldnew", 1)
+}
