@@ -22,6 +22,7 @@ type framer struct {
 	// trusted is set once the framing follows from the handshake, or one FPDU has led to the next.
 	trusted bool
 	chained bool // an FPDU has ended since the last hunt
+	guessed bool // nothing but its header speaks for the FPDU that the hunt found
 
 	greeting  []byte // the MPA frame so far
 	handshake *Handshake
@@ -85,7 +86,7 @@ func (f *framer) readHandshake(b []byte, s *segment, h Handler) int {
 
 func (f *framer) finishHandshake(h Handler) {
 	f.handshake, f.greeting = parseHandshake(f.greeting, f.fpdu.Origin), nil
-	f.state, f.trusted, f.markerBase = framing, true, f.handshake.End
+	f.state, f.trusted, f.guessed, f.markerBase = framing, true, false, f.handshake.End
 	f.startFrame()
 	if f.peer.state == framing && f.peer.next == f.peer.markerBase {
 		f.peer.startFrame() // this side may be the one that asks for CRCs
@@ -183,6 +184,11 @@ func (f *framer) report(h Handler) {
 	f.fpdu.Length = uint32(int(be.Uint16(f.head[:])) - headerSize(head[0]))
 	f.fpdu.End = f.fpdu.Seq + uint32(f.withMarkers(f.fpdu.Seq, f.size))
 	f.reported = true
+	// Now and then a payload looks like a tagged header. An untagged one has its queue number to check.
+	if f.guessed && (f.fpdu.Tagged || !conforms(f.head[:f.taken])) {
+		h.Gap(f.side)
+		return
+	}
 	h.FPDU(f.side, &f.fpdu)
 }
 
@@ -194,7 +200,11 @@ func (f *framer) finishFrame(h Handler) {
 			f.fault(BadCRC, h)
 		}
 	}
-	f.chained = true
+	f.nextFrame()
+}
+
+func (f *framer) nextFrame() {
+	f.chained, f.guessed = true, false
 	f.startFrame()
 }
 

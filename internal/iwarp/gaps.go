@@ -41,8 +41,7 @@ func (f *framer) skipInFrame(h Handler) {
 	case !f.reported || Before(f.fpdu.End, f.next):
 		f.lose(h)
 	case f.next == f.fpdu.End:
-		f.chained = true
-		f.startFrame()
+		f.nextFrame()
 	default:
 		f.taken, f.verify = f.size-f.withoutMarkers(f.next, f.fpdu.End), false
 	}
@@ -54,10 +53,13 @@ func (f *framer) hunt(b []byte, length int) int {
 		f.state, f.greeting = expectHandshake, nil
 		return 0
 	}
-	var at int
-	if f.markers {
+	at := -1
+	switch {
+	case f.markers:
 		at = f.findMarked(b, f.next)
-	} else {
+	case f.handshake == nil && f.markersAsked():
+		// Markers count from this side's MPA frame. Without it they cannot be told from data.
+	default:
 		at = findFrame(b, length)
 	}
 	if at < 0 {
@@ -65,6 +67,7 @@ func (f *framer) hunt(b []byte, length int) int {
 	}
 	f.state = framing
 	f.startFrame()
+	f.guessed = frameSize(b[at:]) != length-at && (f.markers || !confirmed(b[at:], length-at))
 	if f.markers && f.phase(f.next+uint32(at)) == markerSize {
 		f.verify = false // the marker before it, which its CRC covers, has gone by
 	}

@@ -30,9 +30,11 @@ func (m *markerState) detectMarkers(first []byte) bool {
 // assumeMarkers falls back on the handshake when those four bytes were missed.
 func (f *framer) assumeMarkers() {
 	if !f.markersSeen && f.handshake != nil {
-		f.markers = f.peer.handshake != nil && f.peer.handshake.Markers
+		f.markers = f.markersAsked()
 	}
 }
+
+func (f *framer) markersAsked() bool { return f.peer.handshake != nil && f.peer.handshake.Markers }
 
 // withMarkers returns how much of the stream size bytes take when they start at seq, outside a marker.
 func (m *markerState) withMarkers(seq uint32, size int) int {
