@@ -3,7 +3,7 @@
 // protocol; Serialize builds packets with correct CRCs.
 //
 // The layers also work without Register, through their DecodeFromBytes methods.
-// Those keep slices of the bytes that they are given, and do not allocate.
+// Those keep slices of the bytes that they are given, and allocate only to report an error.
 package layers
 
 import (

@@ -101,9 +101,9 @@ func (b *BTH) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) error {
 	if len(data) < start+trailer {
 		return wire.Short(df, "bth: "+Opcode(data[0]).String(), start+trailer, len(data))
 	}
-	b.decodeHeaders(data, info.headers)
 	b.Contents, b.Payload = data[:start], data[start:len(data)-trailer]
 	b.ICRC = binary.LittleEndian.Uint32(data[len(data)-ICRCLen:])
+	b.decodeHeaders(data, info.headers)
 	return nil
 }
 
@@ -144,9 +144,9 @@ func (b *BTH) decodeHeaders(data []byte, h Headers) {
 	switch h { // nearly all traffic is one of the first three
 	case 0:
 	case HasAETH:
-		b.AETH = decodeAETH(data[BaseLen:])
+		b.AETH = decodeAETH(data[BaseLen : BaseLen+wordLen])
 	case HasRETH:
-		b.RETH = decodeRETH(data[BaseLen:])
+		b.RETH = decodeRETH(data[BaseLen : BaseLen+rethLen])
 	default:
 		b.decodeExtensions(h, data[BaseLen:])
 	}

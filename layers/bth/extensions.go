@@ -67,7 +67,8 @@ func decodeRETH(d []byte) RETH {
 }
 
 func decodeAETH(d []byte) AETH {
-	return AETH{Syndrome: Syndrome(d[0]), MSN: wire.U32(d, 0) & low24}
+	word := wire.U32(d, 0)
+	return AETH{Syndrome: Syndrome(word >> 24), MSN: word & low24}
 }
 
 // decodeExtensions needs d to hold all of h.

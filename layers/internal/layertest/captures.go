@@ -13,13 +13,15 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/layers"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/lrh"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 
 // How ibdump wraps a packet.
 const (
 	LinkTypeERF  golayers.LinkType = 197
-	ERFHeaderLen                   = 16
+	ERFHeaderLen int               = 16
 )
 
 // Packets decodes a capture of Ethernet frames or of ibdump's records.
@@ -50,22 +52,16 @@ func Packets(tb testing.TB, path string) []gopacket.Packet {
 	}
 }
 
-// capturedSeeds returns the input of a few layers of each kind: one for each first byte, up to a limit.
+// capturedSeeds returns the input of one layer of each kind for each sort of packet in the captures.
 func capturedSeeds(tb testing.TB, kinds map[gopacket.LayerType]Layer) [][]byte {
-	const maxSeeds = 64
-	type variety struct {
-		kind  gopacket.LayerType
-		first byte
-	}
 	var seeds [][]byte
-	seen, count := map[variety]bool{}, map[gopacket.LayerType]int{}
+	seen := map[variety]bool{}
 	for _, path := range testenv.Pcaps(tb) {
 		for _, packet := range Packets(tb, path) {
-			input := packet.Data()
+			input, v := packet.Data(), varietyOf(packet)
 			for _, l := range packet.Layers() {
-				if kind := l.LayerType(); kinds[kind] != nil && !seen[variety{kind, input[0]}] && count[kind] < maxSeeds/len(kinds) {
-					seen[variety{kind, input[0]}] = true
-					count[kind]++
+				if v.layer = l.LayerType(); kinds[v.layer] != nil && !seen[v] {
+					seen[v] = true
 					seeds = append(seeds, input)
 				}
 				input = l.LayerPayload()
@@ -76,4 +72,21 @@ func capturedSeeds(tb testing.TB, kinds map[gopacket.LayerType]Layer) [][]byte {
 		tb.Fatal("the captures hold none of these layers")
 	}
 	return seeds
+}
+
+type variety struct {
+	layer     gopacket.LayerType
+	opcode    bth.Opcode
+	method    mad.Method
+	attribute mad.Attribute
+}
+
+func varietyOf(packet gopacket.Packet) (v variety) {
+	if b, ok := packet.Layer(bth.LayerType).(*bth.BTH); ok {
+		v.opcode = b.Opcode
+	}
+	if m, ok := packet.Layer(mad.LayerType).(*mad.MAD); ok {
+		v.method, v.attribute = m.Method, m.Attribute
+	}
+	return v
 }

@@ -54,10 +54,28 @@ func New[P any](like P) P { return reflect.New(reflect.TypeOf(like).Elem()).Inte
 
 // Diff compares the fields of two layers, but not the bytes that they came from.
 func Diff(want, got any) string {
+	if identical(reflect.Indirect(reflect.ValueOf(want)), reflect.Indirect(reflect.ValueOf(got))) {
+		return ""
+	}
 	return cmp.Diff(want, got, cmpopts.EquateEmpty(), cmp.FilterPath(func(p cmp.Path) bool {
-		name := p.Last().String()
-		return name == ".Contents" || name == ".base"
+		field, ok := p.Last().(cmp.StructField)
+		return ok && isSource(field.Name())
 	}, cmp.Ignore()))
+}
+
+func isSource(field string) bool { return field == "Contents" || field == "base" }
+
+// identical spares the fuzzer cmp.Diff, which is far slower than the code under test.
+func identical(a, b reflect.Value) bool {
+	if a.Kind() != reflect.Struct || !b.IsValid() || a.Type() != b.Type() {
+		return false
+	}
+	for i := range a.NumField() {
+		if !isSource(a.Type().Field(i).Name) && !reflect.DeepEqual(a.Field(i).Interface(), b.Field(i).Interface()) {
+			return false
+		}
+	}
+	return true
 }
 
 // DirtyBuffer returns an empty buffer whose spare bytes are not zero.
