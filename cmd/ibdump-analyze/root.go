@@ -9,7 +9,9 @@ const program = "ibdump-analyze"
 // commands lists the subcommands, one a line.
 func commands(e *env) []*cobra.Command {
 	return []*cobra.Command{
-		// Add commands here.
+		newReportCommand(e),
+		newConnectionsCommand(e),
+		newShowCommand(e),
 	}
 }
 
@@ -42,6 +44,7 @@ Exit status: 0, the analysis ran; 1, something is at or above --fail-on;
 	e.color = "auto"
 	choiceFlag(root, root.PersistentFlags(), &e.color, "color", "when to use colour", "auto", "always", "never")
 	root.PersistentFlags().BoolVar(&e.ascii, "ascii", false, "draw lines and arrows with ASCII only")
+	wireReport(e, root)
 	root.AddCommand(commands(e)...)
 	root.InitDefaultCompletionCmd()
 	return root

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
 )
 
 // selectionFlags narrow a report to some of its connections.
@@ -35,7 +34,7 @@ func (s *selectionFlags) active() bool {
 
 // resolve places --since and --until in the time that the report covers.
 func (s *selectionFlags) resolve(r *analyzer.Report) analyzer.Selection {
-	start, end := span(r)
+	start, end := report.Span(r)
 	sel := s.selection
 	sel.Since, sel.Until = s.since.within(start, end), s.until.within(start, end)
 	return sel
@@ -47,19 +46,4 @@ func (s *selectionFlags) apply(r *analyzer.Report) *analyzer.Report {
 		return r
 	}
 	return r.Select(s.resolve(r))
-}
-
-func span(r *analyzer.Report) (start, end time.Time) {
-	for _, c := range r.Captures {
-		if c.Start.IsZero() {
-			continue
-		}
-		if first := c.Start.Add(-c.ClockOffset); start.IsZero() || first.Before(start) {
-			start = first
-		}
-		if last := c.End.Add(-c.ClockOffset); last.After(end) {
-			end = last
-		}
-	}
-	return start, end
 }

@@ -1,0 +1,50 @@
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+)
+
+func newConnectionsCommand(e *env) *cobra.Command {
+	var view viewFlags
+	format, order := "text", "id"
+	cmd := &cobra.Command{
+		Use:   "connections FILE...",
+		Short: "List the connections, one row each",
+		Long: `Lists the connections, one row each. A connection is one attempt to join two
+QPs, or one iWARP stream. Its ID is what "show" and --conn take, and stays the
+same whatever is selected. JSON is one object a line.`,
+		Example: `  ibdump-analyze connections sniffer.pcap
+  ibdump-analyze connections sniffer.pcap --qp 0x1a4
+  ibdump-analyze connections captures/ --sort worst --format csv`,
+	}
+	view.register(cmd)
+	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json", "csv")
+	choiceFlag(cmd, cmd.Flags(), &order, "sort", "the order of the rows", "id", "worst")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return view.run(cmd.Context(), e, args, func(_ context.Context, w io.Writer, r *analyzer.Report, o report.Options) error {
+			e.warnCaveats(r)
+			list := report.InOrder(r)
+			if order == "worst" {
+				list = report.Worst(r, len(list))
+			}
+			switch format {
+			case "json":
+				return report.ConnectionsJSON(w, list)
+			case "csv":
+				return report.CSV(w, r, list)
+			}
+			if !isTerminal(e.stdout) && os.Getenv("COLUMNS") == "" {
+				o.Width = 0 // A pipe gets every column.
+			}
+			return report.Connections(w, list, o)
+		})
+	}
+	return cmd
+}

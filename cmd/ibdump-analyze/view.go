@@ -1,0 +1,73 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+)
+
+// viewFlags are the flags of the commands that analyse, select and write one output.
+type viewFlags struct {
+	analysis  analysisFlags
+	selection selectionFlags
+	output    string
+}
+
+func (v *viewFlags) register(cmd *cobra.Command) {
+	v.analysis.register(cmd)
+	v.selection.register(cmd)
+	cmd.Flags().StringVarP(&v.output, "output", "o", outfile.Standard, "write to this `FILE`")
+}
+
+type renderer func(context.Context, io.Writer, *analyzer.Report, report.Options) error
+
+// run opens the output first, so that a long analysis is not spent on one that
+// cannot be written.
+func (v *viewFlags) run(ctx context.Context, e *env, args []string, render renderer) error {
+	names, err := v.analysis.inputs(e, args)
+	if err != nil {
+		return err
+	}
+	var readErr error
+	err = e.output(v.output, names, func(w io.Writer) error {
+		rendered := false
+		err := e.analyze(ctx, names, v.analysis.options(), func(ctx context.Context, r *analyzer.Report) error {
+			o := e.reportOptions(v.output)
+			if v.selection.active() {
+				o.SelectedFrom = len(r.Connections)
+			}
+			err := render(ctx, stoppable{ctx, w}, v.selection.apply(r), o)
+			rendered = err == nil
+			return err
+		})
+		if rendered {
+			// What was read before a failure is worth keeping.
+			readErr, err = err, nil
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return readErr
+}
+
+// reportOptions suits text to the output with that name.
+func (e *env) reportOptions(output string) report.Options {
+	if output != outfile.Standard {
+		return report.Options{Width: widthOf(nil), Color: e.color == "always", ASCII: e.ascii}
+	}
+	return report.Options{Width: e.width(), Color: e.colored(), ASCII: e.ascii}
+}
+
+// warnCaveats is for formats that have no place for them.
+func (e *env) warnCaveats(r *analyzer.Report) {
+	for _, caveat := range report.Caveats(r) {
+		e.warnf("%s", caveat)
+	}
+}

@@ -1,0 +1,40 @@
+package report
+
+import (
+	"regexp"
+	"strings"
+)
+
+// zeroWidthSpace parts what trackers act on after the Markdown is parsed, where
+// a backslash no longer helps: mentions and references to issues.
+const zeroWidthSpace = "&#8203;"
+
+var (
+	markup = strings.NewReplacer(
+		`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "$", `\$`,
+		"<", "&lt;", ">", "&gt;", "&", "&amp;", "://", `\://`, "www.", `www\.`,
+		"@", "@"+zeroWidthSpace, "#", `\#`+zeroWidthSpace)
+
+	// An underscore inside a word, as in IBV_WC_SUCCESS, means nothing.
+	outerUnderscores = regexp.MustCompile(`(^|[^\pL\pN_])_+|_+($|[^\pL\pN_])`)
+	listMarker       = regexp.MustCompile(`^(\d*)([-+.)])([- ].)`)
+)
+
+// escape makes any text stand for itself in a heading, list item or table cell.
+func (d document) escape(text string) string {
+	text = markup.Replace(strings.TrimSpace(d.clean(text)))
+	text = outerUnderscores.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "_", `\_`) })
+	return listMarker.ReplaceAllString(text, `$1\$2$3`)
+}
+
+// code puts text in a span that nothing in it can close.
+func code(text string) string {
+	if !strings.Contains(text, "`") {
+		return "`" + text + "`"
+	}
+	fence := "``"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + " " + text + " " + fence
+}
