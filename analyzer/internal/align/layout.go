@@ -1,0 +1,174 @@
+package align
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Assumption is what the user says about the files.
+type Assumption uint8
+
+// The assumptions.
+const (
+	AssumeNothing   Assumption = iota
+	AssumeRotated              // all are parts of one capture
+	AssumeEnds                 // each is another view of the same traffic
+	AssumeUnrelated            // each stands alone
+)
+
+// Layout is how some files belong together. Files are named by their index.
+type Layout struct {
+	// Copies are the files that add nothing, and are in no vantage point.
+	Copies []Copy
+	// Vantages come in order of their first file.
+	Vantages []Vantage
+
+	graph *graph
+}
+
+// Copy is a file all of whose packets are in another, taken at the same place.
+type Copy struct {
+	File, Of int
+	// Whole is set if the other has no more.
+	Whole bool
+}
+
+// Vantage is one place at which packets were captured.
+type Vantage struct {
+	// Files are its parts, in order of time.
+	Files []int
+	// Group is the first vantage point of those that, directly or through
+	// others, saw the same traffic. It is the reference of Clock.
+	Group int
+	Clock Clock
+	// Start and End are the times of its first and last packets, on its own clock.
+	Start, End int64
+}
+
+// Relate works out how the files behind the sketches belong together.
+func Relate(sketches []*Sketch, assume Assumption) *Layout {
+	l := &Layout{}
+	files := make([]int, len(sketches))
+	for i := range files {
+		files[i] = i
+	}
+	if assume == AssumeUnrelated {
+		return l.place(singly(files), unlinked(sketches))
+	}
+	files = l.dropIdentical(files, sketches, assume == AssumeEnds)
+	if assume == AssumeRotated {
+		parts := pick(files, byStart(pick(sketches, files)))
+		return l.place([][]int{parts}, unlinked([]*Sketch{join(pick(sketches, parts))}))
+	}
+	g := newGraph(pick(sketches, files), assume == AssumeEnds)
+	if assume == AssumeEnds {
+		return l.place(singly(files), g)
+	}
+	if rest := l.dropContained(files, g); len(rest) < len(files) {
+		files, g = rest, newGraph(pick(sketches, rest), false)
+	}
+	chains := (&rotation{g.sketches, g}).chains()
+	if len(chains) == len(files) {
+		return l.place(singly(files), g)
+	}
+	slices.SortFunc(chains, func(a, b []int) int { return cmp.Compare(slices.Min(a), slices.Min(b)) })
+	joined := make([]*Sketch, len(chains))
+	for i := range chains {
+		chains[i] = pick(files, chains[i])
+		joined[i] = join(pick(sketches, chains[i]))
+	}
+	return l.place(chains, newGraph(joined, false))
+}
+
+func (l *Layout) place(parts [][]int, g *graph) *Layout {
+	l.graph = g
+	for i, files := range parts {
+		s := g.sketches[i]
+		l.Vantages = append(l.Vantages, Vantage{Files: files, Group: g.root[i], Clock: g.clocks[i], Start: s.first, End: s.last})
+	}
+	// The original of a copy may itself have turned out to be part of a larger file.
+	for i := range l.Copies {
+		c := &l.Copies[i]
+		for at := i; at >= 0; at = slices.IndexFunc(l.Copies, func(next Copy) bool { return next.File == c.Of }) {
+			c.Of, c.Whole = l.Copies[at].Of, c.Whole && l.Copies[at].Whole
+		}
+	}
+	return l
+}
+
+// dropIdentical leaves out files that hold the same packets at the same times
+// as an earlier one or, unless exact, at times that are all shifted alike.
+func (l *Layout) dropIdentical(files []int, sketches []*Sketch, exact bool) []int {
+	type contents struct {
+		digest, packets      uint64
+		start, span, longest int64
+	}
+	firstWith := map[contents]int{}
+	return slices.DeleteFunc(files, func(file int) bool {
+		s := sketches[file]
+		c := contents{digest: s.digest, packets: s.packets, span: s.last - s.first, longest: s.longestGap}
+		// A packet or two may recur by themselves, as a resend does in the next part.
+		if exact || s.packets < minPlainAnchors || !s.nanoseconds && s.packets < edgePackets || s.repeatsItself() {
+			c.start = s.first
+		}
+		original, seen := firstWith[c]
+		if !seen {
+			firstWith[c] = file
+			return false
+		}
+		l.Copies = append(l.Copies, Copy{File: file, Of: original, Whole: true})
+		return true
+	})
+}
+
+// repeatsItself reports whether no packet of the file is unlike all others.
+func (s *Sketch) repeatsItself() bool {
+	for i := range s.directions {
+		for entries := s.directions[i].entries; len(entries) > 0; {
+			n := runLength(entries, entries[0])
+			if n == 1 {
+				return false
+			}
+			entries = entries[n:]
+		}
+	}
+	return true
+}
+
+// dropContained leaves out files that were cut or filtered from another.
+func (l *Layout) dropContained(files []int, g *graph) []int {
+	dropped := make([]bool, len(files))
+	drop := func(part, whole int) {
+		dropped[part] = true
+		same := g.sketches[part].packets == g.sketches[whole].packets
+		l.Copies = append(l.Copies, Copy{File: files[part], Of: files[whole], Whole: same})
+	}
+	for a := range files {
+		for _, link := range g.linksOf[a] {
+			switch {
+			case link.a != a || !link.samePlace || dropped[link.a] || dropped[link.b]:
+			case link.onlyB == 0 && g.sketches[link.b].packets <= g.sketches[link.a].packets:
+				drop(link.b, link.a)
+			case link.onlyA == 0 && g.sketches[link.a].packets <= g.sketches[link.b].packets:
+				drop(link.a, link.b)
+			}
+		}
+	}
+	var rest []int
+	for i, file := range files {
+		if !dropped[i] {
+			rest = append(rest, file)
+		}
+	}
+	return rest
+}
+
+func pick[T any](from []T, indexes []int) []T {
+	picked := make([]T, len(indexes))
+	for i, index := range indexes {
+		picked[i] = from[index]
+	}
+	return picked
+}
+
+func singly(files []int) [][]int { return slices.Collect(slices.Chunk(files, 1)) }
