@@ -9,9 +9,12 @@ const program = "ibdump-analyze"
 // commands lists the subcommands, one a line.
 func commands(e *env) []*cobra.Command {
 	return []*cobra.Command{
+		newDecodeCommand(e),
+		newExplainCommand(e),
 		newReportCommand(e),
 		newConnectionsCommand(e),
 		newShowCommand(e),
+		newAnnotateCommand(e),
 	}
 }
 

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/annotate"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+type annotateFlags struct {
+	analysis  analysisFlags
+	selection selectionFlags
+	options   annotate.Options
+	output    string
+}
+
+func newAnnotateCommand(e *env) *cobra.Command {
+	var a annotateFlags
+	cmd := &cobra.Command{
+		Use:   "annotate FILE... -w OUT",
+		Short: "Write a pcapng for Wireshark, with the findings as comments",
+		Long: `Writes a pcapng with the same frames under the same numbers. Evidence has a
+comment led by its check's name; resends, NAKs and bad CRCs are marked with their
+connection; the report is the capture file's comment.
+
+With a selection, only those connections are written, handshakes included.
+
+Several inputs give a file each: for -w out.pcapng, client.pcap becomes
+out.client.pcapng. OUT may also be a folder.`,
+		Example: `  ibdump-analyze annotate sniffer.pcap -w annotated.pcapng
+  ibdump-analyze annotate sniffer.pcap -w - | wireshark -k -i -
+  ibdump-analyze annotate sniffer.pcap --conn 3 --strip-payload -w for-vendor.pcapng`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd.Context(), e, args) },
+	}
+	a.analysis.register(cmd)
+	a.selection.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVarP(&a.output, "write", "w", "", "write to this `FILE` or folder; \"-\" is standard output")
+	flags.BoolVar(&a.options.StripPayload, "strip-payload", false, "cut each frame where user data begins")
+	flags.BoolVar(&a.options.KeepNumbers, "keep-numbers", false, "keep the frame numbers in a selection, at 16 bytes a frame left out")
+	return cmd
+}
+
+func (a *annotateFlags) run(ctx context.Context, e *env, args []string) error {
+	names, err := a.analysis.inputs(e, args)
+	if err != nil {
+		return err
+	}
+	if err := a.checkOutputs(e, names); err != nil {
+		return err
+	}
+	files, remove, err := annotate.Spool(ctx, names, e.stdin)
+	if err != nil {
+		return err
+	}
+	defer remove()
+	if ctx.Err() != nil {
+		// Ctrl-C has ended a pipe; what came through is still to be annotated.
+		var stop context.CancelFunc
+		ctx, stop = interruptible(context.WithoutCancel(ctx))
+		defer stop()
+	}
+	err = e.analyze(ctx, files, a.analysis.options(), func(ctx context.Context, r *analyzer.Report) error {
+		for i := range r.Captures {
+			r.Captures[i].Name = names[i]
+		}
+		return a.save(ctx, e, r)
+	})
+	return withOwnNames(err, files, names)
+}
+
+// checkOutputs fails now on what would otherwise fail after a long analysis.
+func (a *annotateFlags) checkOutputs(e *env, inputs []string) error {
+	switch {
+	case a.output == "":
+		return usagef("name the file to write with -w")
+	case a.output == outfile.Standard && len(inputs) > 1:
+		return usagef("several captures give several files; name a file or a folder with -w")
+	case a.output == outfile.Standard && isTerminal(e.stdout):
+		return usagef("standard output is a terminal; name a file with -w, or pipe it on")
+	}
+	return annotate.Check(a.output, inputs)
+}
+
+func (a *annotateFlags) save(ctx context.Context, e *env, r *analyzer.Report) error {
+	options := a.options
+	options.Application, options.Stdout = program+" "+versionText(), e.stdout
+	if a.selection.active() {
+		for _, c := range a.selection.apply(r).Connections {
+			options.Connections = append(options.Connections, c.ID)
+		}
+		if options.Connections == nil {
+			return fmt.Errorf("the selection matches none of %s", words.Count(len(r.Connections), "connection"))
+		}
+	}
+	e.warnCaveats(r)
+	outputs, err := annotate.Save(ctx, r, a.output, options)
+	for _, out := range outputs {
+		if out.Name != outfile.Standard {
+			e.warnf("wrote %s: %s, %s with comments, %s",
+				out.Name, words.Count(out.Frames, "frame"), words.Number(out.Commented), words.Bytes(uint64(out.Bytes)))
+		}
+	}
+	return err
+}
+
+// withOwnNames makes an error name the input, and not its temporary copy.
+func withOwnNames(err error, files, names []string) error {
+	for i, file := range files {
+		if err != nil && file != names[i] && strings.Contains(err.Error(), file) {
+			name := names[i]
+			if name == outfile.Standard {
+				name = "standard input"
+			}
+			return errors.New(strings.ReplaceAll(err.Error(), file, name))
+		}
+	}
+	return err
+}
