@@ -14,6 +14,7 @@ func commands(e *env) []*cobra.Command {
 		newReportCommand(e),
 		newConnectionsCommand(e),
 		newShowCommand(e),
+		newDiffCommand(e),
 		newAnnotateCommand(e),
 	}
 }
