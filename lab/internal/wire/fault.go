@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"encoding/binary"
+	"time"
+)
+
+// Fault decides what becomes of a frame, and may edit its bytes.
+type Fault func(*Frame) Fate
+
+// Fate is what becomes of a frame. The zero Fate delivers it at once.
+type Fate struct {
+	Dropped bool
+	Delay   time.Duration
+}
+
+// Drop loses the frames that m matches.
+func Drop(m Match) Fault {
+	return func(f *Frame) Fate { return Fate{Dropped: m(f)} }
+}
+
+// Cut loses everything, both ways, once count frames that m matches have passed.
+func Cut(m Match, count int) Fault { return Drop(Since(After(m, count))) }
+
+// Delay holds back the frames that m matches; others overtake them.
+func Delay(m Match, delay time.Duration) Fault {
+	return func(f *Frame) Fate {
+		if m(f) {
+			return Fate{Delay: delay}
+		}
+		return Fate{}
+	}
+}
+
+// Corrupt flips a payload bit in the RoCE packets that m matches.
+func Corrupt(m Match) Fault {
+	return func(f *Frame) Fate {
+		if m(f) && f.roce != nil && len(f.roce.Payload) > 0 {
+			f.roce.Payload[0] ^= 1
+		}
+		return Fate{}
+	}
+}
+
+// MarkCongestion sets ECN CE in the IPv4 packets that m matches, as a congested switch would.
+func MarkCongestion(m Match) Fault {
+	const tosAt, checksumAt, congestionExperienced = 1, 10, 0b11
+	return func(f *Frame) Fate {
+		if m(f) && f.ipv4 != nil {
+			header := f.ipv4.Contents
+			header[tosAt] |= congestionExperienced
+			binary.BigEndian.PutUint16(header[checksumAt:], 0)
+			binary.BigEndian.PutUint16(header[checksumAt:], internetChecksum(header))
+		}
+		return Fate{}
+	}
+}
+
+func internetChecksum(header []byte) uint16 {
+	var sum uint32
+	for i := 0; i < len(header); i += 2 {
+		sum += uint32(binary.BigEndian.Uint16(header[i:]))
+		sum = sum&0xFFFF + sum>>16
+	}
+	return ^uint16(sum)
+}
