@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
 // Filter selects frames. A frame must match one value of each list that is not empty.
@@ -28,7 +30,20 @@ func (d *Dissector) Matches(f *Filter) bool {
 	return anyOf(f.Hosts, p.Src, p.Dst, d.trace.SrcGID, d.trace.DstGID, c.clientIP, c.serverIP,
 		neighbor.Sender, neighbor.Target, quoted.Src, quoted.Dst) &&
 		anyOf(f.Ports, p.SrcPort, p.DstPort, c.clientPort, c.serverPort, quoted.SrcPort, quoted.DstPort) &&
-		(anyOf(f.QPs, uint32(p.SrcQP), uint32(c.clientQP), uint32(c.serverQP)) || d.hasBTH() && slices.Contains(f.QPs, uint32(p.DestQP)))
+		(anyOf(f.QPs, uint32(p.SrcQP), uint32(c.clientQP), uint32(c.serverQP), uint32(namedQP(d.management.message))) ||
+			d.hasBTH() && slices.Contains(f.QPs, uint32(p.DestQP)))
+}
+
+func namedQP(message cm.Message) ib.QPN {
+	switch m := message.(type) {
+	case *cm.REP:
+		return m.LocalQPN
+	case *cm.DREQ:
+		return m.RemoteQPN
+	case *cm.SIDRREP:
+		return m.QPN
+	}
+	return 0
 }
 
 // anyOf is true if nothing is wanted. A zero value stands for one that the frame lacks.
