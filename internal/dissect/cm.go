@@ -2,6 +2,7 @@ package dissect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
@@ -63,7 +64,10 @@ func upperProtocol(at int, protocol ulp.Protocol, stage ulp.Stage, private []byt
 		fields = append(fields, note("Name", str(protocol)))
 	}
 	for _, f := range ulp.Describe(protocol, stage, private) {
-		fields = append(fields, note(f.Name, text(f.Value)))
+		// Plain hex would only repeat the private data.
+		if protocol != ulp.Unknown || !strings.HasPrefix(f.Value, "0x") {
+			fields = append(fields, note(strings.ToUpper(f.Name[:1])+f.Name[1:], text(f.Value)))
+		}
 	}
 	if fields == nil {
 		return nil

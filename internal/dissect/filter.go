@@ -14,7 +14,7 @@ import (
 // connection. Without one, a QP matches only the frames that name it.
 type Filter struct {
 	Hosts []packet.Addr
-	QPs   []uint32
+	QPNs  []uint32
 	Ports []uint16
 }
 
@@ -30,8 +30,8 @@ func (d *Dissector) Matches(f *Filter) bool {
 	return anyOf(f.Hosts, p.Src, p.Dst, d.trace.SrcGID, d.trace.DstGID, c.clientIP, c.serverIP,
 		neighbor.Sender, neighbor.Target, quoted.Src, quoted.Dst) &&
 		anyOf(f.Ports, p.SrcPort, p.DstPort, c.clientPort, c.serverPort, quoted.SrcPort, quoted.DstPort) &&
-		(anyOf(f.QPs, uint32(p.SrcQP), uint32(c.clientQP), uint32(c.serverQP), uint32(namedQP(d.management.message))) ||
-			d.hasBTH() && slices.Contains(f.QPs, uint32(p.DestQP)))
+		(anyOf(f.QPNs, uint32(p.SrcQP), uint32(c.clientQP), uint32(c.serverQP), uint32(namedQP(d.management.message))) ||
+			d.hasBTH() && slices.Contains(f.QPNs, uint32(p.DestQP)))
 }
 
 func namedQP(message cm.Message) ib.QPN {

@@ -20,7 +20,7 @@ func (ss *streams) layers(p *packet.Packet) []Field {
 	}
 	for i := range e.fpdus {
 		f := &e.fpdus[i]
-		fpdus = append(fpdus, place("FPDU", f.Origin, f.End, p, !ss.markers, fpduFields(f)).titled(f.Header.String()))
+		fpdus = append(fpdus, place("FPDU", f.Origin, f.End, p, !ss.markers, fpduFields(f)).titled(f.String()))
 	}
 	for _, f := range e.faults {
 		faults = append(faults, group("Fault", 0, 0, note("Kind", str(f.Kind)), note("Starts in frame", frameNumber(f.Frame))))

@@ -205,7 +205,7 @@ func describeFPDUs(info *phrases, e *events, frame uint64) {
 	if chosen.hasTerminate {
 		info.add("Terminate", chosen.terminate.String())
 	} else {
-		info.add(chosen.Header.String())
+		info.add(chosen.String())
 		info.addIf(chosen.Length > 0 && !chosen.HasRead, words.Count(chosen.Length, "byte"))
 	}
 	info.addIf(chosen.Frame != frame, fmt.Sprint("begun in frame ", chosen.Frame))

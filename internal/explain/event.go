@@ -8,7 +8,7 @@ import (
 )
 
 // aboutCM marks a line whose "status" is a reject reason or an errno, and no completion status.
-const aboutCM = `rdma_cm_event_|\bcma? (error )?event|\brej(ect(ed)?)?\b`
+const aboutCM = `rdma_cm_event_|\bcma? (error )?event|\b(rej|reject|rejected)\b`
 
 var cmEvents = []struct {
 	name    string // without RDMA_CM_EVENT_
@@ -65,8 +65,8 @@ var rejectMeanings = map[cm.RejectReason]Meaning{
 // is the event's, and in "status 28, nvme status 8" the second is NVMe's.
 func rejects(text string) []Meaning {
 	text, _, _ = strings.Cut(text, "nvme status")
-	n, ok := number(text, `\brej(?:ect)?\b`+separator)
-	if !ok && mentions(text, `(\b|_)rej(ect(ed)?)?\b`) {
+	n, ok := number(text, `\b(?:rej|reject)\b`+separator)
+	if !ok && mentions(text, `(\b|_)(rej|reject|rejected)\b`) {
 		n, ok = number(text, `\b(?:status|reason|error)`+separator)
 	}
 	if !ok {

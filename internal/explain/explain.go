@@ -87,6 +87,16 @@ func Lookup(name string) (Page, bool) {
 	return page, true
 }
 
+// Pages returns every page, in the catalogue's order.
+func Pages() []Page {
+	var pages []Page
+	for _, name := range Names() {
+		page, _ := Lookup(name)
+		pages = append(pages, page)
+	}
+	return pages
+}
+
 func summary(name string) string {
 	page, _ := Lookup(name)
 	return page.Summary

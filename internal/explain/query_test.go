@@ -69,8 +69,9 @@ func TestQueryNamesACheck(t *testing.T) {
 
 func TestQuerySuggests(t *testing.T) {
 	for query, want := range map[string]string{
-		"reciever-not-ready":       "receiver-not-ready",
+		"recever-not-ready":        "receiver-not-ready",
 		"neighbour-unresolved":     "neighbor-unresolved",
+		"rnr-not-ready":            "receiver-not-ready",
 		"black":                    "mtu-black-hole",
 		"IBV_WC_RETRY_EXEC_ERR":    "IBV_WC_RETRY_EXC_ERR",
 		"RDMA_CM_EVENT_UNREACHBLE": "RDMA_CM_EVENT_UNREACHABLE",

@@ -14,7 +14,7 @@ const (
 	lettersPerTypo = 4
 )
 
-// suggest returns the names that contain the text, or are a few typos from it.
+// suggest returns the names that overlap the text, or are a few typos from it.
 func suggest(text string) []string {
 	type match struct {
 		name  string
@@ -28,7 +28,7 @@ func suggest(text string) []string {
 			continue
 		}
 		typos := distance(text, plain)
-		if typos <= len(text)/lettersPerTypo || isCheck && len(text) >= minFragment && strings.Contains(plain, text) {
+		if typos <= len(text)/lettersPerTypo || isCheck && overlaps(text, plain) {
 			matches = append(matches, match{name, typos})
 		}
 	}
@@ -38,6 +38,17 @@ func suggest(text string) []string {
 		names = append(names, m.name)
 	}
 	return names
+}
+
+// overlaps reports whether the text is a part of a name, or shares two words with it.
+func overlaps(text, name string) bool {
+	shared := 0
+	for word := range strings.SplitSeq(name, "-") {
+		if slices.Contains(strings.Split(text, "-"), word) {
+			shared++
+		}
+	}
+	return shared >= 2 || len(text) >= minFragment && strings.Contains(name, text)
 }
 
 // distance is the Levenshtein distance in bytes.
