@@ -14,6 +14,8 @@ func commands(e *env) []*cobra.Command {
 		newReportCommand(e),
 		newConnectionsCommand(e),
 		newShowCommand(e),
+		newLiveCommand(e),
+		newDevicesCommand(e),
 		newDiffCommand(e),
 		newAnnotateCommand(e),
 	}
@@ -49,6 +51,7 @@ Exit status: 0, the analysis ran; 1, something is at or above --fail-on;
 	choiceFlag(root, root.PersistentFlags(), &e.color, "color", "when to use colour", "auto", "always", "never")
 	root.PersistentFlags().BoolVar(&e.ascii, "ascii", false, "draw lines and arrows with ASCII only")
 	wireReport(e, root)
+	wireExtcap(e, root)
 	root.AddCommand(commands(e)...)
 	root.InitDefaultCompletionCmd()
 	return root

@@ -9,6 +9,9 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 )
 
+// pipeLag allows for tcpdump, which even with -U holds packets for a second, and for ssh.
+const pipeLag = 2 * time.Second
+
 // Pipe reads a capture that another program is writing.
 type Pipe struct {
 	// A read cannot be interrupted on every system, so a goroutine does it, and
@@ -63,7 +66,9 @@ func (p *Pipe) fill(in io.Reader) {
 }
 
 // Info implements [Source].
-func (p *Pipe) Info() Info { return Info{Name: "standard input", Method: "a pipe", Patient: true} }
+func (p *Pipe) Info() Info {
+	return Info{Name: "standard input", Method: "a pipe", Patient: true, Lag: pipeLag}
+}
 
 // Read implements [Source].
 func (p *Pipe) Read(b *Batch) error {

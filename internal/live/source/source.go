@@ -32,6 +32,8 @@ type Info struct {
 	Link capture.LinkType
 	// Patient is set if the source loses nothing by not being read.
 	Patient bool
+	// Lag is how long, beyond Wait, a frame may be on its way to Read.
+	Lag time.Duration
 }
 
 // A batch stays in the processor's cache on its way to the analyzer. The slack

@@ -52,7 +52,7 @@ func (l *library) open(name string, device uintptr) (*context, error) {
 }
 
 func (l *library) openNamed(wanted string) (c *context, err error) {
-	err = explainUnlisted(wanted)
+	err = Unlisted(wanted)
 	if listErr := l.eachDevice(func(name string, device uintptr) {
 		if name == wanted {
 			c, err = l.open(name, device)

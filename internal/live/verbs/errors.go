@@ -14,11 +14,6 @@ const cureInstall = "install libibverbs1 and ibverbs-providers (Debian, Ubuntu) 
 
 var errNoKernelSupport = errors.New("the kernel offers no RDMA devices to programs; load the adapter's driver and ib_uverbs with modprobe")
 
-func explainUnlisted(device string) error {
-	return fmt.Errorf("libibverbs does not list %s; install its provider (ibverbs-providers), load ib_uverbs, "+
-		"and in a container pass in /dev/infiniband", device)
-}
-
 func explainOpen(device string, err error) error {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot open %s: %w; get read and write access to /dev/infiniband/uverbs*, "+

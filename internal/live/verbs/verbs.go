@@ -5,7 +5,10 @@
 // it out, and with it the binary's dependence on glibc's loader.
 package verbs
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+)
 
 // Library is the name under which the loader finds libibverbs.
 const Library = "libibverbs.so.1"
@@ -34,4 +37,10 @@ type Device struct {
 	MTUs map[int]int
 	// Err says why the device could not be opened, and the cure.
 	Err error
+}
+
+// Unlisted is the error for a device that the kernel has and the library does not show.
+func Unlisted(device string) error {
+	return fmt.Errorf("libibverbs does not list %s; install its provider (ibverbs-providers), load ib_uverbs, "+
+		"and in a container pass in /dev/infiniband", device)
 }

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/live"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/live/device"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/live/metrics"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+)
+
+func newLiveCommand(e *env) *cobra.Command {
+	var flags liveFlags
+	cmd := &cobra.Command{
+		Use:   "live -i DEVICE[:PORT]",
+		Short: "Capture, and diagnose as it happens",
+		Long: `Captures and diagnoses at once. Findings appear as they become certain, and are
+updated if later packets change them. Ctrl-C ends with the full report.
+
+An RDMA adapter is captured through a sniffer QP, which has not yet been run on
+hardware. Soft-RoCE, soft-iWARP and network interfaces are captured through a
+packet socket. Both need Linux and CAP_NET_RAW. "-i -" reads a capture from a
+pipe, on any system.`,
+		Example: `  ibdump-analyze live -i mlx5_0
+  ibdump-analyze live -i mlx5_0:1 -w night.pcapng --ring-size 4G --stop-on error
+  ibdump -d mlx5_0 -w - | ibdump-analyze live -i -
+  ssh node7 tcpdump -U -i mlx5_0 -w - | ibdump-analyze live -i - --tui`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.check(cmd.Flags()); err != nil {
+				return err
+			}
+			return flags.run(cmd.Context(), e)
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func (l *liveFlags) run(ctx context.Context, e *env) error {
+	if err := l.checkStreams(e); err != nil {
+		return err
+	}
+	var listener net.Listener
+	if l.metrics != "" {
+		var err error
+		if listener, err = net.Listen("tcp", l.metrics); err != nil {
+			return fmt.Errorf("cannot serve --metrics: %w", err)
+		}
+		defer listener.Close()
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	session, info, err := l.start(ctx, e)
+	if err != nil {
+		return err
+	}
+	if listener != nil {
+		defer metrics.Serve(listener, session).Close()
+		e.warnf("serving metrics at http://%s/metrics", listener.Addr())
+	}
+	printer := l.printer(e)
+	showErr := l.show(ctx, e, session, printer, info)
+	stop()
+	captureErr := session.Wait()
+	final := session.Snapshot()
+	if showErr == nil && (captureErr == nil || session.Stats().Packets > 0) {
+		showErr = printer.End(final, session.Stats())
+	}
+	for _, line := range live.Summary(final, session.Stats()) {
+		e.warnf("%s", line)
+	}
+	return cmp.Or(captureErr, showErr, l.fail.judge(final.Report))
+}
+
+func (l *liveFlags) checkStreams(e *env) error {
+	switch {
+	case l.name == outfile.Standard && isTerminal(e.stdin):
+		return usagef("-i - reads a capture from a pipe, and standard input is a terminal")
+	case l.write == outfile.Standard && isTerminal(e.stdout):
+		return usagef("-w - writes packets, and standard output is a terminal")
+	case l.tui && !isTerminal(e.stdout):
+		return usagef("--tui needs a terminal; use --format json in a pipeline")
+	}
+	if stdin, ok := e.stdin.(*os.File); ok && l.name == outfile.Standard {
+		in, _ := stdin.Stat()
+		if out, err := os.Stat(l.write); err == nil && os.SameFile(in, out) && out.Mode().IsRegular() {
+			return &outfile.Error{Name: l.write, Err: outfile.ErrIsInput}
+		}
+	}
+	return nil
+}
+
+// start opens the source before the file, so that a capture that cannot start overwrites nothing.
+func (l *liveFlags) start(ctx context.Context, e *env) (*live.Session, source.Info, error) {
+	src, caveat, err := l.open(e)
+	if err != nil {
+		return nil, source.Info{}, err
+	}
+	config, info := l.sessionConfig(), src.Info()
+	if l.write != "" {
+		options := recording(l.write, info)
+		options.RingBytes, options.RingFiles = int64(l.ringBytes), l.ringFiles
+		if l.write == outfile.Standard {
+			options.Name, options.Stream = "standard output", e.stdout
+		}
+		if config.Recorder, err = recorder.Create(options); err != nil {
+			return nil, info, cmp.Or(err, src.Close())
+		}
+	}
+	session := live.Start(ctx, src, config)
+	e.warnf("capturing %s through %s", info.Name, info.Method)
+	if caveat != "" {
+		e.warnf("%s", caveat)
+	}
+	return session, info, nil
+}
+
+func (l *liveFlags) open(e *env) (src source.Source, caveat string, err error) {
+	if l.name == outfile.Standard {
+		return source.NewPipe(e.stdin), "", nil
+	}
+	return device.Open(l.name, l.deviceOptions())
+}
+
+func recording(name string, info source.Info) recorder.Options {
+	return recorder.Options{Name: name, Application: program + " " + versionText(), Interface: info.Name, Link: info.Link}
+}
+
+func (l *liveFlags) printer(e *env) live.Printer {
+	results := *e
+	if l.write == outfile.Standard {
+		results.stdout = e.stderr
+	}
+	if l.format == "json" {
+		return live.JSON{Out: results.stdout}
+	}
+	return live.Text{Out: results.stdout, Options: results.reportOptions(outfile.Standard)}
+}
+
+// show returns when the session or its audience has gone.
+func (l *liveFlags) show(_ context.Context, _ *env, session *live.Session, printer live.Printer, info source.Info) error {
+	if err := printer.Start(info); err != nil {
+		return &outfile.Error{Name: "the findings", Err: err}
+	}
+	for update := range session.Updates() {
+		if err := printer.Update(update); err != nil {
+			return &outfile.Error{Name: "the findings", Err: err}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,202 @@
+// Package recorder saves a live capture as pcapng, in one file or in a ring of
+// files. It writes under the final names from the start, so that a capture that
+// is killed keeps all but its last moment.
+package recorder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/pcapng"
+)
+
+// ErrHeld means that the ring could go on only by deleting what it was told to keep.
+var ErrHeld = errors.New("the ring is full")
+
+// Options say where frames go.
+type Options struct {
+	Name string
+	// Stream, if set, is written instead of a file.
+	Stream io.Writer
+	// RingBytes, unless 0, is shared among RingFiles files, of which the oldest
+	// is deleted to make room. Each may run over by one frame.
+	RingBytes int64
+	RingFiles int
+	// Application and Interface are recorded in each file.
+	Application, Interface string
+	// Link is 0 if only the first frame can tell.
+	Link capture.LinkType
+}
+
+// File is a file that still exists, with the run's numbers of its frames.
+type File struct {
+	Name   string `json:"name"`
+	First  uint64 `json:"first_frame"`
+	Frames uint64 `json:"frames"`
+}
+
+// Recorder writes frames that are numbered from 1 without gaps.
+type Recorder struct {
+	opts   Options
+	files  []File
+	serial int
+	keep   uint64
+
+	file   *os.File
+	writer *pcapng.Writer
+	// Statistics count from the start of each file, so that the files add up.
+	dropped, stated uint64
+	latest          capture.Frame
+}
+
+// Create starts the first file.
+func Create(opts Options) (*Recorder, error) {
+	r := &Recorder{opts: opts, latest: capture.Frame{Link: opts.Link}}
+	if err := r.start(1); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Recorder) current() *File { return &r.files[len(r.files)-1] }
+
+func (r *Recorder) describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &outfile.Error{Name: r.current().Name, Err: err}
+}
+
+func (r *Recorder) start(first uint64) (err error) {
+	name, flags := r.opts.Name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC
+	if r.IsRing() {
+		// The time in the name keeps a restart from overwriting the last run's evidence.
+		r.serial++
+		ext := filepath.Ext(name)
+		name = fmt.Sprintf("%s_%s_%05d%s", strings.TrimSuffix(name, ext), time.Now().UTC().Format("20060102T150405Z"), r.serial, ext)
+		flags |= os.O_EXCL
+	}
+	out := r.opts.Stream
+	if out == nil {
+		// Payloads are other people's data.
+		if r.file, err = os.OpenFile(name, flags, 0o600); err != nil {
+			return &outfile.Error{Name: name, Err: err}
+		}
+		out = r.file
+	}
+	r.files = append(r.files, File{Name: name, First: first})
+	r.writer = pcapng.NewWriter(out, pcapng.Options{Application: r.opts.Application, InterfaceName: r.opts.Interface})
+	r.dropped, r.stated = 0, 0
+	if r.opts.Link != 0 {
+		_ = r.writer.AddInterface(0, r.opts.Link) // Flush reports it.
+	}
+	if err := r.describe(r.writer.Flush()); err != nil {
+		_ = r.Close()
+		return err
+	}
+	return nil
+}
+
+// IsRing reports whether there may be several files.
+func (r *Recorder) IsRing() bool { return r.opts.RingBytes > 0 }
+
+// Due reports whether the next frame starts a new file.
+func (r *Recorder) Due() bool {
+	return r.IsRing() && r.current().Frames > 0 && r.writer.Written() >= r.opts.RingBytes/int64(r.opts.RingFiles)
+}
+
+// Write saves a frame.
+func (r *Recorder) Write(f *capture.Frame) error {
+	if r.Due() {
+		if err := r.rotate(f.Number); err != nil {
+			return err
+		}
+	}
+	if r.latest.Link == 0 {
+		r.latest.Link, r.latest.Interface = f.Link, f.Interface
+	}
+	r.latest.Time = f.Time
+	if err := r.writer.WriteFrame(*f); err != nil {
+		return r.describe(err)
+	}
+	r.current().Frames++
+	return nil
+}
+
+func (r *Recorder) rotate(next uint64) error {
+	full := len(r.files) == r.opts.RingFiles
+	if oldest := r.files[0]; full && r.keep != 0 && oldest.First+oldest.Frames > r.keep {
+		return ErrHeld
+	}
+	if err := r.Close(); err != nil {
+		return err
+	}
+	if full {
+		// The user may have moved it to safety.
+		if err := os.Remove(r.files[0].Name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("cannot make room in the ring: %w", err)
+		}
+		r.files = slices.Delete(r.files, 0, 1)
+	}
+	return r.start(next)
+}
+
+// Keep stops the ring from deleting that frame or any later one.
+func (r *Recorder) Keep(frame uint64) { r.keep = frame }
+
+// AddDrops counts frames that were lost before the next one.
+func (r *Recorder) AddDrops(n uint64) { r.dropped += n }
+
+// Flush makes the file complete as it stands, with any new drops.
+func (r *Recorder) Flush() error {
+	if r.dropped != r.stated {
+		r.state()
+	}
+	return r.describe(r.writer.Flush())
+}
+
+func (r *Recorder) state() {
+	if r.latest.Link == 0 {
+		return
+	}
+	r.stated = r.dropped
+	stats := pcapng.Statistics{Time: r.latest.Time, Received: r.current().Frames + r.dropped, Dropped: r.dropped}
+	_ = r.writer.WriteStatistics(r.latest.Interface, r.latest.Link, stats) // Flush reports it.
+}
+
+// Close ends the current file with its statistics. A second call does nothing.
+func (r *Recorder) Close() error {
+	if r.writer == nil {
+		return nil
+	}
+	r.state()
+	err := r.writer.Flush()
+	if r.file != nil {
+		err = cmp.Or(err, r.file.Close())
+	}
+	r.writer, r.file = nil, nil
+	return r.describe(err)
+}
+
+// Files lists the files that exist, oldest first.
+func (r *Recorder) Files() []File { return slices.Clone(r.files) }
+
+// Locate finds a frame of the run, and gives the number that Wireshark shows for it.
+func (r *Recorder) Locate(frame uint64) (file string, number uint64, ok bool) {
+	for _, f := range r.files {
+		if frame >= f.First && frame < f.First+f.Frames {
+			return f.Name, frame - f.First + 1, true
+		}
+	}
+	return "", 0, false
+}
