@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -97,7 +96,7 @@ func (a *annotateFlags) save(ctx context.Context, e *env, r *analyzer.Report) er
 			options.Connections = append(options.Connections, c.ID)
 		}
 		if options.Connections == nil {
-			return fmt.Errorf("the selection matches none of %s", words.Count(len(r.Connections), "connection"))
+			return noMatch(len(r.Connections))
 		}
 	}
 	e.warnCaveats(r)

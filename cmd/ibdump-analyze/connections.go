@@ -29,7 +29,7 @@ same whatever is selected. JSON is one object a line.`,
 	choiceFlag(cmd, cmd.Flags(), &order, "sort", "the order of the rows", "id", "worst")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return view.run(cmd.Context(), e, args, func(_ context.Context, w io.Writer, r *analyzer.Report, o report.Options) error {
-			e.warnCaveats(r)
+			e.warnAboutRows(r, o)
 			list := report.InOrder(r)
 			if order == "worst" {
 				list = report.Worst(r, len(list))

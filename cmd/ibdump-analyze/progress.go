@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -44,6 +45,6 @@ func progressLine(p analyzer.Progress, elapsed time.Duration) string {
 	if p.Bytes == 0 || p.Bytes > p.Total {
 		return fmt.Sprintf("read %s, %s; Ctrl-C reports so far", words.Bytes(uint64(p.Bytes)), tally)
 	}
-	left := time.Duration(float64(p.Total-p.Bytes)/rate+1) * time.Second
+	left := time.Duration(math.Ceil(float64(p.Total-p.Bytes)/rate)) * time.Second
 	return fmt.Sprintf("read %d%% of %s, %s, %s left", p.Bytes*100/p.Total, words.Bytes(uint64(p.Total)), tally, words.Duration(left))
 }

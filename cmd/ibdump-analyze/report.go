@@ -52,7 +52,7 @@ func wireReport(e *env, cmd *cobra.Command) {
 		err := view.run(cmd.Context(), e, args, func(ctx context.Context, w io.Writer, r *analyzer.Report, o report.Options) error {
 			o.All, verdict = all, fail.judge(r)
 			if format == "csv" {
-				e.warnCaveats(r)
+				e.warnAboutRows(r, o)
 			}
 			return writeReport(ctx, w, r, format, o)
 		})

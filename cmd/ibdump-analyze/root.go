@@ -1,7 +1,12 @@
 package main
 
 import (
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
 )
 
 const program = "ibdump-analyze"
@@ -18,6 +23,7 @@ func commands(e *env) []*cobra.Command {
 		newDevicesCommand(e),
 		newDiffCommand(e),
 		newAnnotateCommand(e),
+		newManCommand(e),
 	}
 }
 
@@ -50,9 +56,37 @@ Exit status: 0, the analysis ran; 1, something is at or above --fail-on;
 	e.color = "auto"
 	choiceFlag(root, root.PersistentFlags(), &e.color, "color", "when to use colour", "auto", "always", "never")
 	root.PersistentFlags().BoolVar(&e.ascii, "ascii", false, "draw lines and arrows with ASCII only")
-	wireReport(e, root)
+	wireBareForm(e, root)
 	wireExtcap(e, root)
 	root.AddCommand(commands(e)...)
-	root.InitDefaultCompletionCmd()
+	addCompletion(root)
 	return root
+}
+
+// wireBareForm makes the root do what report does, but for telling a newcomer
+// or a mistyped command from a missing file.
+func wireBareForm(e *env, root *cobra.Command) {
+	wireReport(e, root)
+	report := root.RunE
+	root.SuggestionsMinimumDistance = 2
+	root.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && cmd.Flags().NFlag() == 0 {
+			fmt.Fprintf(e.stderr, "%s.\n\n%s\n\n", cmd.Short, cmd.Example)
+		}
+		if len(args) > 0 && args[0] != outfile.Standard && args[0] != "" {
+			if _, err := os.Lstat(args[0]); err != nil && len(cmd.SuggestionsFor(args[0])) > 0 {
+				return usagef("%s: no such file or command; did you mean %q?", args[0], cmd.SuggestionsFor(args[0])[0])
+			}
+		}
+		return report(cmd, args)
+	}
+}
+
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
+		cmd.Use, cmd.Short = "completion bash|zsh|fish|powershell", "Write a shell's completion script"
+		cmd.Long = "Writes the script that completes commands, flags, formats and the names of checks."
+		cmd.Example = "  source <(ibdump-analyze completion bash)\n  ibdump-analyze completion fish > ~/.config/fish/completions/ibdump-analyze.fish"
+	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // viewFlags are the flags of the commands that analyse, select and write one output.
@@ -70,4 +72,16 @@ func (e *env) warnCaveats(r *analyzer.Report) {
 	for _, caveat := range report.Caveats(r) {
 		e.warnf("%s", caveat)
 	}
+}
+
+// warnAboutRows is warnCaveats for a table, which cannot say why it is empty either.
+func (e *env) warnAboutRows(r *analyzer.Report, o report.Options) {
+	e.warnCaveats(r)
+	if o.SelectedFrom > 0 && len(r.Connections) == 0 {
+		e.warnf("%s", noMatch(o.SelectedFrom))
+	}
+}
+
+func noMatch(connections int) error {
+	return fmt.Errorf("the selection matches none of %s", words.Count(connections, "connection"))
 }

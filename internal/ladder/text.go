@@ -85,10 +85,17 @@ func (t Layout) Lines(r *Row) []Line {
 	case RowPacket:
 		first = t.margin(t.ladder.Frame(r), t.ladder.Elapsed(r), t.arrow(r))
 	}
+	parts := []string{caption}
 	if remarks := r.Remarks(); remarks != "" {
-		caption += "  [" + remarks + "]"
+		parts = append(parts, "["+remarks+"]")
 	}
-	lines := t.wrap(nil, first, rest, caption, t.caption, r.Tone())
+	if whole := strings.Join(parts, "  "); words.Width(whole) <= t.caption {
+		parts = []string{whole}
+	}
+	var lines []Line
+	for _, part := range parts {
+		lines, first = t.wrap(lines, first, rest, part, t.caption, r.Tone()), rest
+	}
 	for _, pin := range r.Pins {
 		lines = t.wrap(lines, rest+g.pin, rest+"  ", strings.TrimSuffix(pin.Check+": "+pin.Label, ": "), t.caption-2, ToneEvidence)
 	}

@@ -73,13 +73,22 @@ func (b *background) captures() {
 	r := b.report
 	if len(r.Captures) > maxCaptures && !b.all {
 		sum := total(r.Captures)
-		b.remarks = append(b.remarks, Remark{Label: words.Count(len(r.Captures), "capture"), Text: Worth(&sum)})
+		b.remarks = append(b.remarks, Remark{Label: words.Count(len(r.Captures), "capture"), Text: b.worth(&sum)})
 		b.leftOut = append(b.leftOut, "each capture's figures")
 		return
 	}
 	for i := range r.Captures {
-		b.remarks = append(b.remarks, Remark{Label: CaptureName(r, i), Text: Worth(&r.Captures[i])})
+		b.remarks = append(b.remarks, Remark{Label: CaptureName(r, i), Text: b.worth(&r.Captures[i])})
 	}
+}
+
+// worth vouches for a capture only if no finding doubts any.
+func (b *background) worth(c *analyzer.Capture) string {
+	doubted := slices.ContainsFunc(b.report.Findings, func(f analyzer.Finding) bool { return doubtsCapture(&f) })
+	if doubted || c.RDMAPackets == 0 || len(c.Warnings)+len(flaws(c)) > 0 {
+		return Worth(c)
+	}
+	return Worth(c) + "; no sign of capture loss"
 }
 
 func (b *background) warnings() []Remark {

@@ -22,7 +22,7 @@ func CaptureName(r *analyzer.Report, index int) string {
 	return ladder.CaptureLetter(index) + " = " + name
 }
 
-// Worth says what a capture holds, and how far it can be trusted.
+// Worth says what a capture holds, and counts its flaws.
 func Worth(c *analyzer.Capture) string {
 	if c.Packets == 0 {
 		return "no packets"
@@ -36,9 +36,6 @@ func Worth(c *analyzer.Capture) string {
 	}
 	if flaws := flaws(c); len(flaws) > 0 {
 		return text + "; " + strings.Join(flaws, ", ")
-	}
-	if c.RDMAPackets > 0 && len(c.Warnings) == 0 {
-		text += "; no sign of capture loss"
 	}
 	return text
 }

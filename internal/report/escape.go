@@ -17,7 +17,7 @@ var (
 
 	// An underscore inside a word, as in IBV_WC_SUCCESS, means nothing.
 	outerUnderscores = regexp.MustCompile(`(^|[^\pL\pN_])_+|_+($|[^\pL\pN_])`)
-	listMarker       = regexp.MustCompile(`^(\d*)([-+.)])([- ].)`)
+	listMarker       = regexp.MustCompile(`^(\d*)([-+.)])([- ]|$)`)
 )
 
 // escape makes any text stand for itself in a heading, list item or table cell.

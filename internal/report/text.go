@@ -25,6 +25,10 @@ func Text(w io.Writer, r *analyzer.Report, o Options) error {
 	summary := o.summarize(r)
 	s.remark("", verdictInk[summary.Verdict], summary.Word, summary.Sentence)
 	remarks, leftOut := Background(r, o.All)
+	if len(remarks) > 1 && len(r.Findings) > 0 && isFault(&r.Findings[0]) {
+		// Much background must not push the story off the first lines.
+		s.remark("", bold, "in short", Headline(&r.Findings[0]))
+	}
 	s.remarks(remarks)
 	leftOut = append(leftOut, s.findings(r)...)
 	if shown := connectionsThatMatter(r, summary, o.All); len(shown) > 0 {

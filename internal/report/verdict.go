@@ -168,7 +168,11 @@ func faults(r *analyzer.Report) (checks []string, worst analyzer.Severity) {
 }
 
 func isFault(f *analyzer.Finding) bool {
-	return f.Severity != analyzer.SeverityNote && !strings.HasPrefix(f.Check, "capture-") && f.Check != "no-rdma-traffic"
+	return f.Severity != analyzer.SeverityNote && !doubtsCapture(f)
+}
+
+func doubtsCapture(f *analyzer.Finding) bool {
+	return strings.HasPrefix(f.Check, "capture-") || f.Check == "no-rdma-traffic"
 }
 
 func listCauses(format string, checks []string) string {
