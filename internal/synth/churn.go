@@ -12,10 +12,10 @@ import (
 const servicePort = 7471
 
 func churn(t *tap) {
-	const reusedQPs = 5000
+	const qpNumbers = 5000
 	for n := 1; t.open(); n++ {
 		q := newQueuePair(n, 16)
-		q.responses, q.requests = ib.QPN(firstClientQP+n%reusedQPs), ib.QPN(firstServerQP+n%reusedQPs)
+		q.responses, q.requests = ib.QPN(firstClientQP+n%qpNumbers), ib.QPN(firstServerQP+n%qpNumbers)
 		q.psn = ib.PSN(0).Add(n * 4099)
 		client, server := uint32(n), uint32(n+1<<30)
 		connect, disconnect := uint64(n), uint64(n)+1<<40

@@ -43,8 +43,9 @@ func (t *tap) startIP(r *route, protocol byte, length int) []byte {
 func (t *tap) datagram(r *route, payload []byte) []byte {
 	f := t.startIP(r, protocolUDP, udpLen+len(payload))
 	f = append(be.AppendUint16(f, uint16(udpLen+len(payload))), 0, 0)
-	t.frame = append(f, payload...)
-	return t.frame
+	f = append(f, payload...)
+	t.frame = f
+	return f
 }
 
 // checksum is the Internet checksum (RFC 1071) of b, on top of a partial sum.

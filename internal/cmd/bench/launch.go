@@ -18,6 +18,9 @@ import (
 // parsed large files. A fresh launcher passes on only a few megabytes.
 const launchFlag = "-launch"
 
+// patience ends a command that hangs. The slowest should take seconds.
+const patience = 5 * time.Minute
+
 type usage struct {
 	Wall time.Duration
 	Peak int64 // resident bytes; 0 where the system does not say
@@ -66,12 +69,17 @@ func launch(args []string) (exitCode int) {
 	if len(args) == 0 {
 		return 2
 	}
-	cmd := exec.Command(args[0], args[1:]...)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
 	start := time.Now()
 	err := cmd.Run()
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(usage{time.Since(start), peakBytes(cmd.ProcessState)})
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("stopped after %v", patience)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

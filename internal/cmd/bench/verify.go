@@ -18,6 +18,8 @@ type report struct {
 
 // verify tells whether the report on an input is right, and notes why if not.
 func (b *bench) verify(ctx context.Context, name string, in input) bool {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	args := b.report(append([]string{"--format", "json"}, in.files...)...).args
 	out, err := output(exec.CommandContext(ctx, args[0], args[1:]...), args)
 	var r report
