@@ -32,9 +32,9 @@ const (
 )
 
 const (
-	// Silence, among a row's checks, accepts a report with no fault.
+	// Silence is the check that accepts a report with no fault.
 	Silence = "-"
-	// NotJudged, as a row's count, accepts any number.
+	// NotJudged is the count that accepts any number.
 	NotJudged = -1
 )
 

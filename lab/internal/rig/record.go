@@ -91,7 +91,7 @@ func (g *guest) finish(host *outcome.Host) (err error) {
 			return err
 		}
 	}
-	if host.KernelLog, err = g.run("dmesg -t"); err != nil {
+	if host.KernelLog, err = g.run("dmesg -t --color=never"); err != nil {
 		return err
 	}
 	// Soft-iWARP has no counters to show.

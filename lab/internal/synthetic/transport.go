@@ -52,7 +52,7 @@ func readDepthExceeded(reads []packet) []frame {
 }
 
 const (
-	lockstepQPs    = 200
+	lockstepWidth  = 200 // QPs
 	lockstepRounds = 5
 	// A dead QP's request of this round is the one that goes unanswered.
 	fatalRound = 2
@@ -69,7 +69,7 @@ func lockstep(dead int) func([]packet) []frame {
 		for round := range lockstepRounds {
 			start, psn := like[0].time.Add(time.Duration(round)*150*time.Millisecond), ib.PSN(round)
 			var answered []int
-			for qp := range lockstepQPs {
+			for qp := range lockstepWidth {
 				request.bth = bth.BTH{
 					Opcode: request.bth.Opcode, PKey: ib.DefaultPKey, DestQP: ib.QPN(0x100 + qp), AckReq: true, PSN: psn, Payload: make([]byte, 16),
 				}
@@ -83,7 +83,7 @@ func lockstep(dead int) func([]packet) []frame {
 			dice.Shuffle(len(answered), func(i, j int) { answered[i], answered[j] = answered[j], answered[i] })
 			for n, qp := range answered {
 				// Scrambled, so that the order of QP numbers does not give the pairs away.
-				response.bth = acknowledgement(ib.QPN(0x900+qp*37%lockstepQPs), psn, bth.ACKNoCredits, uint32(round+1))
+				response.bth = acknowledgement(ib.QPN(0x900+qp*37%lockstepWidth), psn, bth.ACKNoCredits, uint32(round+1))
 				out = append(out, response.at(start.Add(time.Millisecond+time.Duration(n)*time.Microsecond)))
 			}
 		}
