@@ -1,0 +1,52 @@
+package track
+
+import "github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+
+// Census counts what one capture file holds.
+type Census struct {
+	Capture     int
+	First, Last Moment
+	Packets     uint64
+	Kinds       [packet.KindMalformed + 1]uint64
+	// IWARP counts the TCP packets that belong to iWARP streams.
+	IWARP uint64
+	// Datagrams are UD packets other than MADs.
+	Datagrams uint64
+	// Unjudged packets have an opcode that no rule is known for.
+	Unjudged Counted
+	// Truncated packets are RDMA packets that the capture cut; CutCM are CM messages cut too short to use.
+	Truncated, CutCM Counted
+	Duplicates, CNPs Counted
+	ICRCChecked      uint64
+	BadICRC          Counted
+	// Malformed counts the packets by what is wrong with them.
+	Malformed map[packet.Problem]Counted
+}
+
+// RDMA returns the number of InfiniBand, RoCE and iWARP packets.
+func (c *Census) RDMA() uint64 { return c.Kinds[packet.KindRDMA] + c.Kinds[packet.KindCut] + c.IWARP }
+
+func (c *Census) count(p *packet.Packet, at Moment) {
+	if c.Packets == 0 {
+		c.First = at
+	}
+	c.Packets++
+	c.Last = at
+	c.Kinds[p.Kind]++
+	switch {
+	case p.CRC == packet.CRCGood:
+		c.ICRCChecked++
+	case p.CRC == packet.CRCBad:
+		c.ICRCChecked++
+		c.BadICRC.add(1, at)
+	case p.Kind == packet.KindCut, p.Kind == packet.KindRDMA && p.Has(packet.Truncated):
+		c.Truncated.add(1, at)
+	case p.Kind == packet.KindMalformed:
+		if c.Malformed == nil {
+			c.Malformed = map[packet.Problem]Counted{}
+		}
+		n := c.Malformed[p.Problem]
+		n.add(1, at)
+		c.Malformed[p.Problem] = n
+	}
+}

@@ -1,0 +1,203 @@
+package track
+
+import (
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// Role is an end of a connection, and an index into its Sides.
+type Role uint8
+
+// The roles. Without a handshake, the client is the side that spoke first.
+const (
+	Client Role = iota
+	Server
+)
+
+// Roles lists both, for ranging over.
+var Roles = [2]Role{Client, Server}
+
+// Peer returns the other end.
+func (r Role) Peer() Role { return 1 - r }
+
+func (r Role) String() string { return [...]string{"client", "server"}[r] }
+
+// Pairing says what joins a connection's two directions.
+type Pairing uint8
+
+// The bases of a pairing, weakest first.
+const (
+	Unpaired Pairing = iota
+	Guessed
+	Inferred
+	Declared // by the CM, or by TCP
+)
+
+// Connection is all that one vantage point saw of one attempt to join two QPs,
+// or of one iWARP stream. It never changes once a snapshot has it.
+type Connection struct {
+	Sides       [2]Side
+	First, Last Moment
+	Handshake   *Handshake   // nil without CM messages
+	Stream      *Stream      // set on iWARP only
+	Commands    *ulp.Summary // set where the service's commands are followed
+	Trail       []Event      // the latest packets, if Config.Trails asks for them
+	Tunnel      uint32
+	Transport   bth.Transport
+	Pairing     Pairing
+	Service     ulp.Protocol
+}
+
+// Side is one end of a connection, and what it sent after the handshake.
+type Side struct {
+	Addr packet.Addr
+	// Requests is never nil.
+	Requests *Requests
+	Origin   Origin
+	Packets  uint64
+	Last     Moment
+	// Final is the latest frame, which may be a CNP or a mirror's copy after Last.
+	Final Ref
+	Wire  Wire
+	QP    ib.QPN // 0 if unknown
+	Port  uint16
+}
+
+// Count is a number of messages and their bytes.
+type Count struct{ Messages, Bytes uint64 }
+
+// Requests is the record of one side's requests and of the answers to them.
+type Requests struct {
+	// Trouble is never nil.
+	Trouble *Trouble
+	Packets uint64 // resends included
+	Answers uint64
+	Verbs   [verbs]Count
+	Latency Spread
+	First   Moment
+	// Progress is the latest answer that acknowledged something new.
+	Progress Moment
+	// Acked is the first PSN that is not acknowledged, and Next the first not sent.
+	FirstPSN, Acked, Next ib.PSN
+	// MTU is the payload of First and Middle packets: 0 until one is seen.
+	MTU uint16
+	// Largest is the largest packet sent, and Delivered the largest acknowledged.
+	Largest, Delivered uint16
+	// ReadDepth is the most READs and atomics that were open at once and accepted.
+	ReadDepth uint8
+	Credits   Credits
+}
+
+// Credits is what the responder's ACKs advertised.
+type Credits struct {
+	Least, Most uint16
+	Given       bool // some ACK carried a count
+	Withheld    bool // some ACK carried code 31, "no credit information"
+}
+
+// Shared by every side that has nothing to record.
+var (
+	noTrouble  = &Trouble{}
+	noRequests = &Requests{Trouble: noTrouble}
+)
+
+// Bytes returns the payload that the requests moved.
+func (r *Requests) Bytes() (n uint64) {
+	for _, v := range r.Verbs {
+		n += v.Bytes
+	}
+	return n
+}
+
+// Messages returns how many messages were sent.
+func (r *Requests) Messages() (n uint64) {
+	for _, v := range r.Verbs {
+		n += v.Messages
+	}
+	return n
+}
+
+// Worked reports whether any request was ever acknowledged.
+func (r *Requests) Worked() bool { return r.Progress.Seen() }
+
+// Untroubled reports whether there is nothing out of the ordinary to look at.
+func (r *Requests) Untroubled() bool { return r.Trouble == noTrouble }
+
+// Fabric returns what carries the connection's packets, or 0 on iWARP.
+func (c *Connection) Fabric() packet.Fabric {
+	for i := range c.Sides {
+		if f := c.Sides[i].Wire.Fabric; f != 0 {
+			return f
+		}
+	}
+	if c.Handshake != nil {
+		return c.Handshake.Wire.Fabric
+	}
+	return 0
+}
+
+// Packets counts both directions, with the handshake.
+func (c *Connection) Packets() uint64 {
+	n := c.Sides[Client].Packets + c.Sides[Server].Packets
+	if c.Handshake != nil {
+		n += uint64(c.Handshake.Crossed)
+		for _, count := range c.Handshake.counts {
+			n += uint64(count)
+		}
+	}
+	return n
+}
+
+// Duration is the time from the first packet to the last.
+func (c *Connection) Duration() time.Duration { return c.Last.Since(c.First) }
+
+// Closed returns the first DREQ, if there was one.
+func (c *Connection) Closed() Moment {
+	if c.Handshake == nil {
+		return Moment{}
+	}
+	return c.Handshake.first[DREQ]
+}
+
+// Route returns the key of the direction in which one side sends.
+func (c *Connection) Route(from Role) RouteKey {
+	return RouteKey{c.Sides[from].Addr, c.Sides[from.Peer()].Addr, c.Tunnel}
+}
+
+// uneventful reports whether forgetting the connection could lose no finding that matters.
+func (c *Connection) uneventful() bool {
+	if c.Stream != nil {
+		return c.Stream.uneventful()
+	}
+	for i := range c.Sides {
+		if c.Sides[i].Requests.Trouble.costly() {
+			return false
+		}
+	}
+	return c.Handshake == nil || c.Handshake.Smooth()
+}
+
+// cover widens the connection's time span to include m.
+func (c *Connection) cover(m Moment) {
+	if !m.Seen() {
+		return
+	}
+	if !c.First.Seen() || m.before(c.First) {
+		c.First = m
+	}
+	if !c.Last.Seen() || c.Last.before(m) {
+		c.Last = m
+	}
+}
+
+// before orders by frame within a file, where clocks may step back, and by time between files.
+func (m Moment) before(other Moment) bool {
+	if m.Frame.Capture() == other.Frame.Capture() {
+		return m.Frame < other.Frame
+	}
+	return m.Time < other.Time
+}

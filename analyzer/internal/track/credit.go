@@ -1,0 +1,59 @@
+package track
+
+import "time"
+
+// creditWait follows a requester whose responder has advertised no credit.
+type creditWait struct {
+	empty, grant Sample
+}
+
+// takeCredits notes the credits that an ACK advertises. The requester may start that many messages past the ACK's MSN.
+func (f *flow) takeCredits(n int, s *Sample) {
+	c := &f.requests.Credits
+	if !c.Given {
+		c.Given, c.Least = true, uint16(n)
+	}
+	c.Least, c.Most = min(c.Least, uint16(n)), max(c.Most, uint16(n))
+	w := f.credit
+	switch {
+	case n == 0 && w == nil:
+		f.credit = &creditWait{empty: *s}
+	case n == 0 && (!w.empty.Seen() || w.empty.PSN != s.PSN):
+		*w = creditWait{empty: *s}
+	case n > 0 && w != nil && w.empty.PSN != s.PSN:
+		*w = creditWait{} // the grant came with an ordinary ACK, so the requester was not waiting
+	case n > 0 && w != nil && !w.grant.Seen():
+		w.grant = *s
+	}
+}
+
+// spendCredit looks at a new request. A sender that was idle looks the same as
+// one that waited, unless it moves the moment that it is granted a credit.
+func (f *flow) spendCredit(s *Sample, traits Traits) {
+	w := *f.credit
+	*f.credit = creditWait{}
+	if !w.empty.Seen() || !w.grant.Seen() || !traits.Receive && !traits.Starts || traits.usesReadDepth() {
+		return
+	}
+	if traits.Verb == Write && traits.Ends && !traits.Receive {
+		return // a plain WRITE needs no credit
+	}
+	if f.peer == nil || f.peer.latestRequest() > w.empty.Frame {
+		return // it may just be replying to the peer
+	}
+	const prompt = 10 // the reaction takes at most a tenth of the wait
+	if wait := w.grant.Since(w.empty.Moment); wait > 0 && s.Since(w.grant.Moment) <= min(wait/prompt, 5*time.Millisecond) {
+		e := &Episode{PSN: s.PSN, Start: w.empty.Time, End: w.grant.Time, Original: *s, NAK: w.empty, Answer: w.grant}
+		e.decide(OutOfCredit, w.grant)
+		f.recovers().Tallies[OutOfCredit].Add(e)
+	}
+}
+
+// latestRequest returns the frame of the flow's newest request, as far as its window still shows.
+func (f *flow) latestRequest() Ref {
+	var latest Ref
+	for i := range f.window.ring[:min(len(f.window.ring), 64)] {
+		latest = max(latest, f.window.ring[i].Frame)
+	}
+	return latest
+}

@@ -1,0 +1,100 @@
+package track
+
+import (
+	"slices"
+
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+)
+
+// half is a connection of which only one flow is known.
+type half struct {
+	index int
+	flow  *flow
+}
+
+// joinLeftovers pairs the flows that no answer ever paired: UC, which has none,
+// and RC whose answers or requests were missed. It joins two flows if their UDP
+// port is the one derived from their QP numbers, or if they are the only two left
+// between their hosts. This holds for one snapshot only; later packets may know better.
+func joinLeftovers(opens []open) []open {
+	type class struct {
+		route     *route
+		transport bth.Transport
+	}
+	halves := map[class][]half{}
+	for i, o := range opens {
+		if f := o.only(); f != nil {
+			c := class{f.route, f.transport}
+			if f.packets == 0 {
+				c.transport = o.setup.transport
+			}
+			halves[c] = append(halves[c], half{i, f})
+		}
+	}
+	for c, these := range halves {
+		those := halves[class{c.route.back, c.transport}]
+		if len(those) == 0 || !these[0].flow.key.src.Less(these[0].flow.key.dst) {
+			continue
+		}
+		these, those = joinByPort(opens, these, those)
+		if len(these) == 1 && len(those) == 1 {
+			join(opens, these[0], those[0])
+		}
+	}
+	return slices.DeleteFunc(opens, func(o open) bool { return o == open{} })
+}
+
+// only returns the connection's flow if it has just one.
+func (o open) only() *flow {
+	switch {
+	case o.flows[Server] == nil:
+		return o.flows[Client]
+	case o.flows[Client] == nil:
+		return o.flows[Server]
+	}
+	return nil
+}
+
+// joinByPort joins the flows that their UDP port vouches for, and returns the rest.
+func joinByPort(opens []open, these, those []half) (restOfThese, restOfThose []half) {
+	const crowded = 64 // a port that so many share was not derived from their QP numbers
+	byPort := map[uint16][]half{}
+	for _, h := range those {
+		byPort[h.flow.wire.SrcPort] = append(byPort[h.flow.wire.SrcPort], h)
+	}
+	for _, h := range these {
+		port := h.flow.wire.SrcPort
+		rivals, i := byPort[port], -1
+		if len(rivals) <= crowded {
+			i = slices.IndexFunc(rivals, func(o half) bool { return portHint(port, h.flow.key.qp, o.flow) == portsDerived })
+		}
+		if i < 0 {
+			restOfThese = append(restOfThese, h)
+			continue
+		}
+		join(opens, h, rivals[i])
+		byPort[port] = slices.Delete(rivals, i, i+1)
+	}
+	for _, rivals := range byPort {
+		restOfThose = append(restOfThose, rivals...)
+	}
+	return restOfThese, restOfThose
+}
+
+func join(opens []open, a, b half) {
+	if opens[a.index].setup == nil {
+		a, b = b, a
+	}
+	kept, other := &opens[a.index], &opens[b.index]
+	switch {
+	case other.setup != nil:
+		return // two handshakes are two connections
+	case kept.setup != nil:
+		kept.flows[a.flow.role.Peer()] = b.flow
+	case a.flow.spokeAfter(b.flow):
+		kept.flows = [2]*flow{b.flow, a.flow}
+	default:
+		kept.flows = [2]*flow{a.flow, b.flow}
+	}
+	*other = open{}
+}

@@ -1,0 +1,159 @@
+package track
+
+import (
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// Ref names a frame: the index of its capture, and its number there. 0 is no frame.
+type Ref uint64
+
+const frameBits = 44
+
+// NewRef returns the reference to a frame of a capture.
+func NewRef(capture int, frame uint64) Ref { return Ref(capture)<<frameBits | Ref(frame) }
+
+// Capture returns the index of the frame's capture.
+func (r Ref) Capture() int { return int(r >> frameBits) }
+
+// Number returns the frame's number, as Wireshark counts.
+func (r Ref) Number() uint64 { return uint64(r & (1<<frameBits - 1)) }
+
+// Moment is a frame and its time in nanoseconds since 1970.
+type Moment struct {
+	Frame Ref
+	Time  int64
+}
+
+// Seen reports whether the moment is set.
+func (m Moment) Seen() bool { return m.Frame != 0 }
+
+// Since returns the time from an earlier moment to m.
+func (m Moment) Since(earlier Moment) time.Duration { return time.Duration(m.Time - earlier.Time) }
+
+// keepFirst sets m unless it is set already.
+func (m *Moment) keepFirst(at Moment) {
+	if !m.Seen() {
+		*m = at
+	}
+}
+
+// Marks are what tracking noticed about one packet.
+type Marks uint8
+
+// The marks.
+const (
+	MarkResent Marks = 1 << iota
+	MarkAfterGap
+	MarkLate
+	MarkBadICRC
+	MarkDuplicate
+	MarkLost
+	MarkCongested
+)
+
+// Sample is the summary of a packet that may become evidence.
+type Sample struct {
+	Moment
+	Address uint64
+	PSN     ib.PSN
+	Payload uint32
+	// Length is the whole message's, from the RETH. In an answer it is the MSN.
+	Length   uint32
+	Key      uint32
+	Size     uint16 // the IP or InfiniBand packet
+	Opcode   bth.Opcode
+	Syndrome bth.Syndrome
+	Marks    Marks
+	AckReq   bool
+	// OpenReads counts the READs and atomics that were open once this one was sent.
+	OpenReads uint8
+}
+
+// Operation returns the packet's operation.
+func (s *Sample) Operation() bth.Operation { return s.Opcode.Operation() }
+
+// MSN returns an answer's message sequence number.
+func (s *Sample) MSN() uint32 { return s.Length }
+
+// BadICRC reports whether the packet failed its ICRC.
+func (s *Sample) BadICRC() bool { return s.Marks&MarkBadICRC != 0 }
+
+func (s *Sample) set(p *packet.Packet, at Moment) {
+	*s = Sample{
+		Moment: at, Address: p.Address, PSN: p.PSN, Payload: p.PayloadLen, Length: p.Length | p.MSN, Key: p.Key,
+		Size: uint16(min(p.Size, 0xFFFF)), Opcode: p.Opcode, Syndrome: p.Syndrome, AckReq: p.Has(packet.AckRequested),
+	}
+	if p.CRC == packet.CRCBad {
+		s.Marks |= MarkBadICRC
+	}
+	const congestionExperienced = 3
+	if p.Has(packet.FECN) || p.Fabric == packet.RoCEv2 && p.TrafficClass&3 == congestionExperienced {
+		s.Marks |= MarkCongested
+	}
+}
+
+// Wire is how one side addresses its packets.
+type Wire struct {
+	SrcMAC, DstMAC packet.MAC
+	SrcPort        uint16 // UDP
+	VLAN           uint16
+	PKey           ib.PKey
+	Flags          packet.Flags
+	Fabric         packet.Fabric // 0 if the side sent nothing, and on iWARP
+	TrafficClass   uint8
+	HopLimit       uint8
+	Priority       uint8
+}
+
+func wireOf(p *packet.Packet) Wire {
+	return Wire{
+		SrcMAC: p.SrcMAC, DstMAC: p.DstMAC, SrcPort: p.SrcPort, VLAN: p.VLAN, PKey: p.PKey, Flags: p.Flags,
+		Fabric: p.Fabric, TrafficClass: p.TrafficClass, HopLimit: p.HopLimit, Priority: p.Priority,
+	}
+}
+
+// Has reports whether the side's first packet had any of the flags.
+func (w *Wire) Has(f packet.Flags) bool { return w.Flags&f != 0 }
+
+// DSCP returns the traffic class without its ECN bits.
+func (w *Wire) DSCP() uint8 { return w.TrafficClass >> 2 }
+
+// Class returns the priority that pause frames would name: the VLAN tag's, or
+// else the DSCP's under the usual mapping of eight values to a priority.
+func (w *Wire) Class() uint8 {
+	if w.Has(packet.HasVLAN) && w.Priority != 0 {
+		return w.Priority & 7
+	}
+	return w.DSCP() >> 3
+}
+
+// Spread summarises a set of durations.
+type Spread struct {
+	Count         uint64
+	Min, Max, Sum time.Duration
+}
+
+// Add takes in one duration. A negative one, from a clock that stepped back, is left out.
+func (s *Spread) Add(d time.Duration) {
+	if d < 0 {
+		return
+	}
+	if s.Count == 0 || d < s.Min {
+		s.Min = d
+	}
+	s.Max = max(s.Max, d)
+	s.Sum += d
+	s.Count++
+}
+
+// Mean returns the average, or 0 of nothing.
+func (s *Spread) Mean() time.Duration {
+	if s.Count == 0 {
+		return 0
+	}
+	return s.Sum / time.Duration(s.Count)
+}

@@ -1,0 +1,161 @@
+package track
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// setup is a handshake that is still being followed.
+type setup struct {
+	*Handshake
+	ends  [2]packet.Addr
+	flows [2]*flow // by sender
+	// ids are the communication IDs, where hasID says that they are known.
+	ids         [2]uint32
+	qps         [2]ib.QPN
+	ports       [2]uint16
+	hasID       [2]bool
+	transaction uint64
+	tunnel      uint32
+	transport   bth.Transport
+	service     ulp.Protocol
+	commands    *ulp.Commands
+	closed      bool
+	retired     bool
+}
+
+// commKey finds a handshake from either side's communication ID.
+type commKey struct {
+	addr   packet.Addr
+	tunnel uint32
+	id     uint32
+}
+
+type setups struct {
+	byID map[commKey]*setup
+	// closing is a ring of those that have ended and may still draw a late ACK or a resend.
+	closing [lingering]*setup
+	next    int
+}
+
+func (u *setup) key(r Role) commKey { return commKey{u.ends[r], u.tunnel, u.ids[r]} }
+
+// owner is the side under whose ID the handshake is always found.
+func (u *setup) owner() Role {
+	if u.hasID[Client] {
+		return Client
+	}
+	return Server
+}
+
+// newSetup begins a handshake with a message that the given side sent.
+func newSetup(p *packet.Packet, at Moment, sender Role) *setup {
+	u := &setup{
+		Handshake: &Handshake{Wire: wireOf(p), origin: originOf(at.Frame, handshakeSlot, Client)},
+		tunnel:    p.Tunnel,
+	}
+	u.ends[sender], u.ends[sender.Peer()] = p.Src, p.Dst
+	return u
+}
+
+// register makes the handshake findable by one side's ID. IDs are reused, so one that held it before is over.
+func (t *Tracker) register(u *setup, r Role, id uint32) {
+	if u.hasID[r] {
+		return
+	}
+	u.ids[r], u.hasID[r] = id, true
+	if t.setups.byID == nil {
+		t.setups.byID = map[commKey]*setup{}
+	}
+	if old := t.setups.byID[u.key(r)]; old != nil && old != u {
+		t.retireSetup(old)
+	}
+	t.setups.byID[u.key(r)] = u
+}
+
+// findSetup returns the handshake in which the packet's receiver has that ID, and the role of its sender.
+func (t *Tracker) findSetup(p *packet.Packet, receiverID uint32) (*setup, Role) {
+	u := t.setups.byID[commKey{p.Dst, p.Tunnel, receiverID}]
+	if u == nil {
+		return nil, Client
+	}
+	for _, r := range Roles {
+		if u.hasID[r] && u.ids[r] == receiverID && u.ends[r] == p.Dst && u.ends[r.Peer()] == p.Src {
+			return u, r.Peer()
+		}
+	}
+	return nil, Client
+}
+
+// findSetupOfSender returns the handshake in which the packet's sender has that ID, and its role.
+func (t *Tracker) findSetupOfSender(p *packet.Packet, senderID uint32) (*setup, Role) {
+	reversed := packet.Packet{Src: p.Dst, Dst: p.Src, Tunnel: p.Tunnel}
+	u, receiver := t.findSetup(&reversed, senderID)
+	return u, receiver.Peer()
+}
+
+func (u *setup) flowKey(sender Role) flowKey {
+	return flowKey{u.ends[sender], u.ends[sender.Peer()], u.tunnel, u.qps[sender.Peer()]}
+}
+
+// attach gives the handshake a flow for each QP number that it knows. With
+// fresh set, traffic that went to those QPs before belongs to their earlier life.
+func (t *Tracker) attach(u *setup, at Moment, fresh bool) {
+	for _, r := range Roles {
+		if u.flows[r] != nil || u.qps[r.Peer()] == 0 {
+			continue
+		}
+		f := t.flows.find(u.flowKey(r))
+		if f != nil && f.setup == u {
+			continue // a QP connected to itself
+		}
+		if f != nil && (f.setup != nil || fresh && f.first.Time < u.began().Time) {
+			t.retire(f)
+			f = nil
+		}
+		if f == nil {
+			f = t.newFlow(u.flowKey(r), originOf(at.Frame, flowSlot, r))
+		}
+		f.setup, f.role, f.commands, u.flows[r] = u, r, u.commands, f
+	}
+	f, g := u.flows[Client], u.flows[Server]
+	if f == nil || g == nil || f.pairing == Declared {
+		return
+	}
+	if f.peer != g {
+		t.swap(f, g)
+	}
+	for _, end := range u.flows {
+		if end.held != nil {
+			t.releaseHeld(end)
+		}
+		end.pairing = Declared
+		end.route.settle(end)
+	}
+}
+
+// began returns the handshake's first message.
+func (h *Handshake) began() Moment {
+	for _, m := range h.first {
+		if m.Seen() {
+			return m
+		}
+	}
+	return Moment{}
+}
+
+// close marks the end of a handshake. It is retired once enough others have closed after it.
+func (t *Tracker) close(u *setup) {
+	if u.closed {
+		return
+	}
+	u.closed = true
+	ring := &t.setups
+	if oldest := ring.closing[ring.next]; oldest != nil && !oldest.retired {
+		t.retireSetup(oldest)
+	}
+	ring.closing[ring.next] = u
+	ring.next = (ring.next + 1) % lingering
+}

@@ -1,0 +1,213 @@
+package track
+
+import (
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+)
+
+// quickestTimer is shorter than any TCP's resend timer, in software or in an
+// adapter. What comes sooner, and unasked, was not sent again.
+const quickestTimer = time.Millisecond
+
+// repair is a sender's trouble while it is being recorded. Most senders have none.
+type repair struct {
+	StreamTrouble
+	// ended is a recovery that waited for a timer and has been acknowledged. One
+	// more acknowledgement would show that both copies arrived.
+	ended *Recovery
+}
+
+func (s *sender) repairs() *repair {
+	if s.repair == nil {
+		s.repair = new(repair)
+	}
+	return s.repair
+}
+
+// sentAgain takes a packet that starts before the newest data.
+func (s *sender) sentAgain(p *packet.Packet, e *Event, end uint32) {
+	r := s.repairs()
+	asked := s.dupAck.Seen() && !before(e.Sequence, s.acked)
+	found := Recovery{Start: e.Time, position: e.Sequence, high: s.next, Size: p.Size, AckedBefore: !before(s.acked, end)}
+	if h, ok := s.fillHole(e.Sequence, end); ok {
+		if h.overtaken(p, e, asked) {
+			e.Marks |= MarkLate
+			r.Late.add(1, e.Moment)
+			r.dropUnproven()
+			return
+		}
+		found.Start, found.Signal = h.after.Time, h.after
+	} else if original := s.original(e.Sequence); original != nil {
+		e.Name, e.Kind = original.Name, original.Kind
+		found.Start, found.Original = original.Time, original.Event
+	} else {
+		found.Start = min(e.Time, s.newest)
+	}
+	if !asked && !found.Signal.Seen() && r.Open == nil && time.Duration(e.Time-found.Start) < quickestTimer {
+		e.Marks |= MarkDuplicate // seen twice on its way, as before and after an offload
+		return
+	}
+	e.Marks |= MarkResent
+	r.Resent++
+	switch {
+	case found.AckedBefore:
+		found.Answer, found.Start = s.lastAck, max(found.Start, s.lastAck.Time)
+	case asked && !found.Signal.Seen():
+		found.Signal = s.dupAck
+	}
+	r.resend(&found, e, end)
+}
+
+// overtaken reports whether the packet that fills a hole is its first copy, come late.
+func (h *hole) overtaken(p *packet.Packet, e *Event, asked bool) bool {
+	const nearby = 1 << 10 // a host numbers its packets as it sends them
+	if ahead := int16(h.ipID - p.IPID); h.ipID != 0 && p.IPID != 0 && ahead != 0 && ahead > -nearby && ahead < nearby {
+		return ahead > 0
+	}
+	return !asked && e.Since(h.after.Moment) < quickestTimer
+}
+
+// resend counts a resend towards the open recovery, or opens the one that it calls for.
+func (r *repair) resend(found *Recovery, e *Event, end uint32) {
+	if r.Open != nil && r.Open.AckedBefore && before(r.Open.position, e.Sequence) && r.Open.Rounds == 1 && found.AckedBefore {
+		return // the rest of the same round
+	}
+	if r.Open != nil && r.Open.AckedBefore && e.Sequence != r.Open.position {
+		r.finish(r.Open.LastResend.Time)
+	}
+	if r.Open == nil {
+		r.Open = new(*found)
+	}
+	o := r.Open
+	if before(o.position, e.Sequence) || !before(o.position, end) {
+		return
+	}
+	if o.Rounds++; o.Rounds == 1 {
+		o.Resend, o.Size = *e, found.Size
+	}
+	o.Unanswered++
+	o.LastResend, o.End = *e, e.Time
+}
+
+// dropUnproven forgets a recovery that rested on a hole alone.
+func (r *repair) dropUnproven() {
+	if r.Open != nil && r.Open.Rounds == 0 {
+		r.Open = nil
+	}
+}
+
+// heard is called for each packet of the receiver, after its acknowledgement has been taken.
+func (r *repair) heard(s *sender, e *Event) {
+	for len(s.holes) > 0 && !before(s.acked, s.holes[0].to) && e.Since(s.holes[0].after.Moment) > quickestTimer {
+		s.settleHole()
+	}
+	if r.ended != nil {
+		r.settle(e.Kind == EventAck && s.lastAck.Frame != e.Frame)
+	}
+	switch o := r.Open; {
+	case o == nil:
+		if len(s.holes) > 0 && s.dupAck.Frame == e.Frame && s.holes[0].from == s.acked {
+			h := &s.holes[0]
+			r.Open = &Recovery{Start: h.after.Time, End: e.Time, Signal: h.after, Answer: *e, position: h.from, high: s.next}
+		}
+	case o.AckedBefore:
+		o.Unanswered, o.Answer = 0, *e
+	case !before(o.position, s.acked):
+		o.Unanswered = 0
+		if o.Rounds == 0 {
+			o.Answer = *e
+		}
+	case o.Rounds == 0:
+		r.Open = nil
+	default:
+		o.Answer = *e
+		r.finish(e.Time)
+	}
+}
+
+// movedOn is called for new data, which a sender that hears nothing has no room to send.
+func (r *repair) movedOn(s *sender, e *Event) {
+	if o := r.Open; o != nil && o.Rounds > 0 && (o.AckedBefore || s.requests.Answers == 0) && e.Name != NameFIN {
+		r.finish(o.LastResend.Time)
+	}
+}
+
+func (r *repair) finish(end int64) {
+	r.settle(false)
+	o := r.Open
+	r.Open, o.End = nil, end
+	switch {
+	case o.Resend.Kind == EventClose: // cost the application nothing
+	case o.Signal.Seen():
+		r.Lost.add(o)
+	case o.AckedBefore && o.Rounds == 1:
+		r.Needless.add(o)
+	default:
+		r.ended = o
+	}
+}
+
+func (r *repair) settle(bothArrived bool) {
+	switch {
+	case r.ended == nil:
+	case bothArrived && r.ended.Rounds == 1:
+		r.Needless.add(r.ended)
+	default:
+		r.Lost.add(r.ended)
+	}
+	r.ended = nil
+}
+
+func (r *repair) windowShut(e *Event) {
+	w := &r.Shut.Open
+	if !w.First.Seen() {
+		w.First = *e
+		r.Shut.Count++
+	}
+	w.Last, w.Probes = *e, 0
+}
+
+func (r *repair) windowOpen(e *Event) {
+	shut := &r.Shut
+	if !shut.Open.First.Seen() {
+		return
+	}
+	shut.Open.Reopened = *e
+	shut.Cost += shut.Open.Length()
+	if !shut.Worst.First.Seen() || shut.Open.Length() > shut.Worst.Length() {
+		shut.Worst = shut.Open
+	}
+	shut.Open = ShutWindow{}
+}
+
+// Length is how long the window was shut or, if it still is, was last seen to be.
+func (w *ShutWindow) Length() time.Duration {
+	if w.Reopened.Seen() {
+		return max(0, w.Reopened.Since(w.First.Moment))
+	}
+	return max(0, w.Last.Since(w.First.Moment))
+}
+
+// troubleRecord returns a copy in which all that is pending has been settled.
+func (s *sender) troubleRecord() *StreamTrouble {
+	unseenTail := before(s.next+1, s.acked) // a missed FIN is not worth a word
+	if s.repair == nil && !unseenTail {
+		return noStreamTrouble
+	}
+	var r repair
+	if s.repair != nil {
+		r = *s.repair
+	}
+	r.Open = cloneOf(r.Open)
+	r.settle(false)
+	for _, h := range s.holes {
+		if !before(s.acked, h.to) || s.requests.Answers == 0 {
+			r.Missed.add(s.segmentsIn(h.to-h.from), h.after.Moment)
+		}
+	}
+	if unseenTail && s.packets > 0 {
+		r.Missed.add(s.segmentsIn(s.acked-s.next), s.lastAck.Moment)
+	}
+	return &r.StreamTrouble
+}

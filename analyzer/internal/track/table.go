@@ -1,0 +1,107 @@
+package track
+
+import (
+	"iter"
+	"math/rand/v2"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// flowKey leaves out the UDP port, the RoCE version and the GRH, all of which may change within a flow.
+type flowKey struct {
+	src, dst packet.Addr
+	tunnel   uint32
+	qp       ib.QPN
+}
+
+func keyOf(p *packet.Packet) flowKey { return flowKey{p.Src, p.Dst, p.Tunnel, p.DestQP} }
+
+func (k *flowKey) route() RouteKey { return RouteKey{k.src, k.dst, k.tunnel} }
+
+// flowTable is a hash table with linear probing. It is looked up for every
+// packet, and takes a third of the time of a Go map with this key.
+type flowTable struct {
+	slots []flowSlotEntry
+	count int
+	seed  uint64 // random, so that a capture cannot be made to collide
+}
+
+type flowSlotEntry struct {
+	hash uint64
+	flow *flow
+}
+
+func (t *flowTable) hash(k *flowKey) uint64 {
+	return mix(mix(k.src.Lo^t.seed, k.src.Hi^uint64(k.tunnel)), mix(k.dst.Lo^t.seed, k.dst.Hi^uint64(k.qp)<<32))
+}
+
+func (t *flowTable) find(k flowKey) *flow {
+	if t.count == 0 {
+		return nil
+	}
+	hash, mask := t.hash(&k), uint64(len(t.slots)-1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		s := &t.slots[i]
+		if s.flow == nil || s.hash == hash && s.flow.key.equal(&k) {
+			return s.flow
+		}
+	}
+}
+
+func (k *flowKey) equal(o *flowKey) bool {
+	return k.src.Lo == o.src.Lo && k.dst.Lo == o.dst.Lo && k.qp == o.qp &&
+		k.src.Hi == o.src.Hi && k.dst.Hi == o.dst.Hi && k.tunnel == o.tunnel
+}
+
+func (t *flowTable) insert(f *flow) {
+	if t.slots == nil {
+		t.slots, t.seed = make([]flowSlotEntry, 64), rand.Uint64()
+	}
+	if t.count++; 2*t.count > len(t.slots) {
+		old := t.slots
+		t.slots = make([]flowSlotEntry, 2*len(old))
+		for _, s := range old {
+			if s.flow != nil {
+				t.place(s)
+			}
+		}
+	}
+	t.place(flowSlotEntry{t.hash(&f.key), f})
+}
+
+func (t *flowTable) place(s flowSlotEntry) {
+	mask := uint64(len(t.slots) - 1)
+	i := s.hash & mask
+	for t.slots[i].flow != nil {
+		i = (i + 1) & mask
+	}
+	t.slots[i] = s
+}
+
+// remove takes out a flow that is in the table, and moves back the entries that had probed past it.
+func (t *flowTable) remove(f *flow) {
+	mask := uint64(len(t.slots) - 1)
+	hole := t.hash(&f.key) & mask
+	for t.slots[hole].flow != f {
+		hole = (hole + 1) & mask
+	}
+	for i := (hole + 1) & mask; t.slots[i].flow != nil; i = (i + 1) & mask {
+		if home := t.slots[i].hash & mask; (i-home)&mask >= (i-hole)&mask {
+			t.slots[hole], hole = t.slots[i], i
+		}
+	}
+	t.slots[hole] = flowSlotEntry{}
+	t.count--
+}
+
+// all yields the flows in an order that differs from run to run.
+func (t *flowTable) all() iter.Seq[*flow] {
+	return func(yield func(*flow) bool) {
+		for _, s := range t.slots {
+			if s.flow != nil && !yield(s.flow) {
+				return
+			}
+		}
+	}
+}
