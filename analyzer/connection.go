@@ -73,7 +73,7 @@ type Connection struct {
 	Bytes  uint64 `json:"bytes"`
 	Resent uint64 `json:"resent"`
 
-	joined *joined
+	joined joined
 }
 
 // Endpoint is one end of a connection.

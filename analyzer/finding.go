@@ -61,6 +61,8 @@ type Finding struct {
 	// WiresharkFilter selects the evidence in the capture of the first piece of
 	// evidence; see [Finding.Filter] for the others.
 	WiresharkFilter string `json:"wireshark_filter"`
+
+	hosts [2]string
 }
 
 // Evidence is a frame that a finding rests on.

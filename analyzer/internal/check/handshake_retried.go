@@ -1,0 +1,24 @@
+package check
+
+import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+
+func handshakeRetried(h *handshake) *Finding {
+	step, copies, lost := track.REP, h.rep, "the REP or its RTU"
+	switch {
+	case h.rep.Count > 1:
+	case h.req.Count > 1 && (h.rep.Count > 0 || h.Saw(track.RTU)) && (h.rep.Count == 0 || h.req.Last.Time <= h.rep.First.Time || h.Saw(track.RTU)):
+		step, copies, lost = track.REQ, h.req, "the request or its reply"
+	default:
+		return nil
+	}
+	f := h.finding(HandshakeRetried, Warning, "connecting to %s took %s longer: %s was lost, and a resend repaired it", h.server, lasted(copies.Last.Since(copies.First)), lost)
+	f.Cost = copies.Last.Since(copies.First)
+	f.citeFrame(copies.First, step.String(), "first attempt")
+	f.citeFrame(copies.Last, step.String(), "attempt %d", copies.Count)
+	f.citeFrame(h.rep.Last, "REP", "accepts")
+	f.citeFrame(h.Copies(track.RTU).Last, "RTU", "confirms")
+	if step == track.REQ {
+		f.note("a server whose listen backlog is full drops a REQ in the same way")
+	}
+	return f.next("if it recurs, look for drops on the path (`ethtool -S IF | grep -E 'discard|drop'`) and at the server's backlog")
+}

@@ -1,0 +1,185 @@
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+// silence is the case for the explanations of requests that repeat and get nowhere.
+type silence struct {
+	*requester
+	// episode is nil when what repeats is a CM message.
+	episode *track.Episode
+	// base holds what every explanation shares: the evidence of the repeats, and the symptom.
+	base  *Finding
+	wire  *track.Wire
+	since track.Moment
+	// allCorrupt is set if every copy had a bad ICRC.
+	allCorrupt bool
+}
+
+var silenceExplanations = []func(*silence) *Finding{
+	icrcError,
+	psnNeverSent,
+	grhMismatch,
+	pkeyMismatch,
+	mixedRoCEVersions,
+	mtuBlackHole,
+	answersBlocked,
+	blockedByICMP,
+	hopLimitTooLow,
+	wrongNextHop,
+	pausedUntilTimeout,
+	farSilence,
+	linkLocalGID,
+	noResponse,
+}
+
+// A single resend is ordinary loss, and two may be when they were answered. More without progress is a requester that is stuck.
+const (
+	unansweredRounds = 2
+	answeredRounds   = 3
+)
+
+// stuck reports whether the open episode is a failure, rather than a recovery that the end of the capture cut short.
+func (q *requester) stuck() bool {
+	e := q.Trouble.Open
+	if e == nil {
+		return false
+	}
+	blind := e.AckedBefore || q.Answers == 0
+	if blind && e.Progressed && e.Unanswered < answeredRounds {
+		return false
+	}
+	needed := answeredRounds
+	if e.Unanswered >= unansweredRounds {
+		needed = unansweredRounds
+	}
+	if allowed, known := q.Handshake.Retries(); known && allowed == 1 && e.Unanswered == 1 && q.stopped(e) && !blind {
+		needed = 1
+	}
+	if e.Rounds < needed {
+		return false
+	}
+	if !blind && q.stopped(e) {
+		return true
+	}
+	// It may be doing no worse than it did before, when it got through.
+	for kind, tally := range q.Trouble.Tallies {
+		if track.EpisodeKind(kind) != track.NotReady && tally.MostRounds >= e.Rounds {
+			return false
+		}
+	}
+	return true
+}
+
+// stopped reports whether the requester has given up resending. Hardware doubles its waits, hence the margin.
+func (q *requester) stopped(e *track.Episode) bool {
+	const margin = 3
+	return q.Closed().Seen() || e.Gaps.Count > 0 && q.quietSince(e.LastResend.Moment) > margin*max(e.Gaps.Max, hardwareTimeoutFloor)
+}
+
+// hardwareTimeoutFloor is where ConnectX adapters have been seen to settle after their first quick resends.
+const hardwareTimeoutFloor = 537 * time.Millisecond
+
+func judgeSilence(q *requester) *Finding {
+	if !q.stuck() {
+		return neverRetried(q)
+	}
+	e := q.Trouble.Open
+	first := e.Original
+	if !first.Seen() {
+		first = e.Resend
+	}
+	base := q.finding(NoResponse, Error, "")
+	base.Time, base.Cost = e.Start, e.Cost()
+	base.cite(e.Original, "first attempt, %s", q.history())
+	base.cite(e.NAK, "the receiver expects this PSN next")
+	if !e.Original.Seen() {
+		base.cite(e.Resend, "sent again")
+	}
+	allowed, known := q.Handshake.Retries()
+	last := fmt.Sprintf("resend %d, %s after the first attempt", e.Rounds, lasted(e.Cost()))
+	if known {
+		last += fmt.Sprintf("; the REQ allowed %d", allowed)
+	}
+	base.cite(e.LastResend, "%s", last)
+	usedUp := known && e.Rounds >= allowed && allowed < 7
+	base.Symptom = symptom("sender", wcRetryExceeded, usedUp || q.stopped(e) && (!q.Closed().Seen() || !known || e.Rounds >= allowed))
+	base.Stalled = !usedUp && !q.stopped(e)
+
+	copies := e.Rounds
+	if e.Original.Seen() {
+		copies++
+	}
+	s := &silence{requester: q, episode: e, base: base, wire: &q.self().Wire, since: first.Moment, allCorrupt: e.BadCopies == copies}
+	return firstProven(s, silenceExplanations)
+}
+
+// history says how far the connection had come.
+func (q *requester) history() string {
+	if !q.Worked() {
+		return "and nothing was ever acknowledged"
+	}
+	acked := q.Acked.Sub(q.FirstPSN)
+	if acked <= 0 {
+		return "after earlier ones had got through"
+	}
+	return "after " + words.Count(acked, "PSN") + " had been acknowledged"
+}
+
+// explain returns the shared finding under the name and headline of one cause.
+func (s *silence) explain(check Name, format string, args ...any) *Finding {
+	f := s.base
+	f.Check, f.Headline = check, fmt.Sprintf(format, args...)
+	return f
+}
+
+// neverWorked reports whether this QP's packets have not once been seen to reach the peer.
+func (s *silence) neverWorked() bool { return s.Answers == 0 }
+
+// aliveAfter returns the latest RDMA packet of any kind from the peer's host, if it came once the silence was well under way.
+func (s *silence) aliveAfter() track.Moment {
+	from := s.since.Time
+	if s.episode != nil {
+		from = s.episode.Resend.Time
+	}
+	back := s.back()
+	for _, m := range []track.Moment{s.out().Progress, back.LastCM, back.Last} {
+		if m.Seen() && m.Time > from {
+			return m
+		}
+	}
+	return track.Moment{}
+}
+
+// otherTraffic says what else came from the peer's host.
+func (s *silence) otherTraffic() string {
+	contact := s.At.Contacts[s.Route(s.role.Peer())]
+	switch {
+	case s.aliveAfter().Seen():
+		return "other RDMA traffic from that host still gets through"
+	case max(contact.TCP.Time, contact.Echo.Time) > s.since.Time:
+		return "TCP or ICMP from that host still gets through, but no RDMA does"
+	case s.back().Seen():
+		return "nothing at all has come from that host since"
+	case contact.TCP.Seen() || contact.Echo.Seen():
+		return "TCP or ICMP from that host got through earlier, but RDMA never has"
+	}
+	return "nothing from that host is in the capture"
+}
+
+// citeOtherTraffic adds the frames behind otherTraffic, and an ARP request that went unanswered.
+func (s *silence) citeOtherTraffic(f *Finding) {
+	if alive := s.aliveAfter(); alive == s.back().LastCM {
+		f.citeFrame(alive, "CM message", "%v is alive, and its CM gets through", s.receiver())
+	} else {
+		f.citeFrame(alive, "another QP", "%v is alive, and other QPs get through", s.receiver())
+	}
+	if asked := s.At.Neighbors[s.receiver()].Asked; asked.Count >= unansweredAsks && asked.Last.Time > s.since.Time {
+		f.citeFrame(asked.Last, "ARP or ND", "no answer to this either, asked %s", times(asked.Count))
+	}
+}

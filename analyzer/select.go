@@ -1,0 +1,125 @@
+package analyzer
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// Selection narrows a report. Values of one field are alternatives, and all fields must match.
+type Selection struct {
+	// Hosts are as [ParseHost] returns them. On InfiniBand, the GID and IP address in a REQ match too.
+	Hosts       []string
+	QPs         []uint32
+	Ports       []uint16
+	Connections []int
+	// Since and Until keep what was active at some time between them.
+	Since, Until time.Time
+}
+
+// ParseHost turns an IP address, a GID or a LID ("7", "0x7", "LID 7") into the form that [Endpoint.Address] has.
+func ParseHost(s string) (string, error) {
+	if ip, err := netip.ParseAddr(strings.Trim(s, "[]")); err == nil {
+		return packet.AddrOfIP(ip.WithZone("")).String(), nil
+	}
+	number, base := strings.TrimSpace(strings.TrimPrefix(strings.ToLower(s), "lid")), 10
+	if hex, ok := strings.CutPrefix(number, "0x"); ok {
+		number, base = hex, 16
+	}
+	lid, err := strconv.ParseUint(number, base, 16)
+	if err != nil {
+		return "", fmt.Errorf("%q is not an IP address, a GID or a LID", s)
+	}
+	return packet.AddrOfLID(ib.LID(lid)).String(), nil
+}
+
+// Connection returns the connection with that ID, or nil.
+func (r *Report) Connection(id int) *Connection {
+	i, found := slices.BinarySearchFunc(r.Connections, id, func(c Connection, id int) int { return cmp.Compare(c.ID, id) })
+	if !found {
+		return nil
+	}
+	return &r.Connections[i]
+}
+
+// Select returns a report with the matching connections, their IDs unchanged, and their findings.
+// The analysis still rests on the whole capture, and findings about the capture itself stay.
+func (r *Report) Select(s Selection) *Report {
+	byConnection := len(s.QPs)+len(s.Ports)+len(s.Connections) > 0
+	if !byConnection && len(s.Hosts) == 0 && s.Since.IsZero() && s.Until.IsZero() {
+		return r
+	}
+	out := *r
+	out.Connections = filtered(r.Connections, s.matches)
+	out.Exchanges = filtered(r.Exchanges, func(e *Exchange) bool {
+		return !byConnection && s.hasHost(e.From, e.To) && s.overlaps(e.Time, e.Time)
+	})
+	out.Paths = filtered(r.Paths, func(p *Path) bool { return s.hasHost(p.From, p.To) })
+	out.Findings = []Finding{}
+	for _, f := range r.Findings {
+		if len(f.Connections) == 0 {
+			aboutCapture := strings.HasPrefix(f.Check, "capture-") || f.Check == "no-rdma-traffic"
+			if aboutCapture || !byConnection && s.hasHost(f.hosts[:]...) && s.overlaps(f.Time, f.Time) {
+				out.Findings = append(out.Findings, f)
+			}
+			continue
+		}
+		ids := filtered(f.Connections, func(id *int) bool { return out.Connection(*id) != nil })
+		switch {
+		case len(ids) == len(f.Connections):
+			out.Findings = append(out.Findings, f)
+		case len(ids) > 0 && r.source != nil:
+			out.Findings = append(out.Findings, out.refind(&f, ids)...)
+		}
+	}
+	return &out
+}
+
+func filtered[T any](all []T, keep func(*T) bool) []T {
+	kept := []T{}
+	for i := range all {
+		if keep(&all[i]) {
+			kept = append(kept, all[i])
+		}
+	}
+	return kept
+}
+
+func (s *Selection) matches(c *Connection) bool {
+	return anyOf(s.Connections, c.ID) && anyOf(s.QPs, c.Client.QP, c.Server.QP) && anyOf(s.Ports, c.Client.Port, c.Server.Port) &&
+		s.overlaps(c.Start, c.End) && (s.hasHost(c.Client.Address, c.Server.Address) || s.hasHost(c.aliases()...))
+}
+
+// anyOf reports whether nothing in particular is wanted, or one of the values is.
+func anyOf[T comparable](wanted []T, values ...T) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(values, func(v T) bool { return slices.Contains(wanted, v) })
+}
+
+func (s *Selection) hasHost(addresses ...string) bool { return anyOf(s.Hosts, addresses...) }
+
+func (s *Selection) overlaps(start, end time.Time) bool {
+	return (s.Since.IsZero() || !end.Before(s.Since)) && (s.Until.IsZero() || !start.After(s.Until))
+}
+
+func (c *Connection) aliases() (names []string) {
+	record := c.joined.subject().Setup.Connection
+	if record == nil || record.Handshake == nil {
+		return nil
+	}
+	for _, r := range track.Roles {
+		for _, alias := range record.Handshake.Aliases(r) {
+			if !alias.IsZero() {
+				names = append(names, alias.String())
+			}
+		}
+	}
+	return names
+}
