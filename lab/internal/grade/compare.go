@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/outcome"
 )
 
@@ -30,13 +31,25 @@ type report struct {
 	} `json:"connections"`
 }
 
-func compare(reportJSON []byte, said string) (symptom, counters Comparison) {
+func compare(reportJSON []byte, said string, view truth.View) (symptom, counters Comparison) {
 	var r report
 	if err := json.Unmarshal(reportJSON, &r); err != nil {
 		unreadable := Comparison{true, err}
 		return unreadable, unreadable
 	}
-	return compareSymptoms(r, outcome.Errors(said)), compareCounters(r, said)
+	return compareSymptoms(r, errorsAt(view, said)), compareCounters(r, said)
+}
+
+// errorsAt leaves out the far host's errors, which may follow from packets that a single tap never saw.
+func errorsAt(view truth.View, said string) []string {
+	client, server := outcome.Split(said)
+	switch view {
+	case truth.Client:
+		return outcome.Errors(client)
+	case truth.Server:
+		return outcome.Errors(server)
+	}
+	return outcome.Errors(said)
 }
 
 // compareSymptoms needs a printed error: until there is one, a symptom is a forecast.

@@ -82,7 +82,7 @@ func (g Grader) Grade(ctx context.Context, c Case) (Result, error) {
 		return Result{}, err
 	}
 	if err == nil {
-		result.Symptom, result.Counters = compare(report, string(said))
+		result.Symptom, result.Counters = compare(report, string(said), c.Row.View)
 	}
 	return result, nil
 }

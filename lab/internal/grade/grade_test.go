@@ -39,9 +39,22 @@ func TestCompare(t *testing.T) {
 		{"not JSON", "", failed, "differs, differs"},
 	}
 	for _, test := range tests {
-		symptom, counters := compare([]byte(test.report), test.said)
+		symptom, counters := compare([]byte(test.report), test.said, truth.Both)
 		if got := fmt.Sprintf("%v, %v", symptom, counters); got != test.want {
 			t.Errorf("%s: got %s, want %s", test.name, got, test.want)
+		}
+	}
+}
+
+func TestATapAnswersForItsOwnHostsErrors(t *testing.T) {
+	const said = "A fault.\n\nclient$ peer\ncompletion status 12\n\nserver$ peer\nRDMA_CM_EVENT_REJECTED status 4\n"
+	for view, want := range map[truth.View][]string{
+		truth.Client: {"IBV_WC_RETRY_EXC_ERR"},
+		truth.Server: {"RDMA_CM_EVENT_REJECTED"},
+		truth.Both:   {"IBV_WC_RETRY_EXC_ERR", "RDMA_CM_EVENT_REJECTED"},
+	} {
+		if diff := cmp.Diff(want, errorsAt(view, said)); diff != "" {
+			t.Errorf("%s: -want +got:\n%s", view, diff)
 		}
 	}
 }

@@ -51,6 +51,12 @@ func (h Host) format(name string) string {
 	return text.String()
 }
 
+// Split returns the client's part of an outcome and the server's.
+func Split(text string) (client, server string) {
+	client, server, _ = strings.Cut(text, "\nserver$ ")
+	return client, server
+}
+
 // Counter returns the sum of one of Soft-RoCE's counters over both hosts.
 func Counter(text, name string) int {
 	sum := 0
@@ -82,7 +88,7 @@ func completion(status int) *regexp.Regexp {
 	return regexp.MustCompile(fmt.Sprintf(`(completion status|error status =) %d\b`, status))
 }
 
-// Errors returns the names of the errors that either host got.
+// Errors returns the names of the errors in an outcome, or in a part of one.
 func Errors(text string) []string {
 	var names []string
 	for _, e := range printedErrors {
