@@ -75,6 +75,8 @@ func (c *Conversation) Add(from Side, p *packet.Packet, h Handler) {
 	}
 	if s.length > 0 {
 		d.add(s, h)
+	} else {
+		d.learnOf(s.Seq)
 	}
 }
 
@@ -92,7 +94,7 @@ func (c *Conversation) Flush(h Handler) {
 // with the framing beyond doubt.
 func (c *Conversation) InStep(s Side) bool {
 	d := &c.sides[s]
-	return d.trusted && len(d.held) == 0 && (!d.hasAck || !Before(d.next+1, d.acked)) // a FIN takes a number too
+	return d.trusted && len(d.held) == 0 && !Before(d.next+1, d.sent) // a FIN takes a number too
 }
 
 // Markers reports whether a side's stream was seen to hold markers, and whether that could be seen.

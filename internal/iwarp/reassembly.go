@@ -62,18 +62,26 @@ type direction struct {
 	pool   *Pool
 	held   []heldSegment // by sequence number
 	acked  uint32
+	sent   uint32 // how far acknowledgements and empty segments show the stream to reach
 	hasAck bool
 	opened bool
 }
 
 func (d *direction) open(seq uint32, first state) {
 	if !d.opened {
-		d.opened, d.next, d.state = true, seq, first
+		d.opened, d.next, d.sent, d.state = true, seq, seq, first
+	}
+}
+
+func (d *direction) learnOf(seq uint32) {
+	if Before(d.sent, seq) {
+		d.sent = seq
 	}
 }
 
 func (d *direction) add(s segment, h Handler) {
 	d.open(s.Seq, hunting)
+	d.learnOf(s.Seq)
 	for Before(d.next, s.Seq) && !d.hasRoom(len(s.data)) {
 		d.pool.Overflows++
 		if len(d.held) == 0 || Before(s.Seq, d.held[0].Seq) {
@@ -96,6 +104,7 @@ func (d *direction) add(s segment, h Handler) {
 func (d *direction) acknowledge(ack uint32, h Handler) {
 	if !d.hasAck || Before(d.acked, ack) {
 		d.acked, d.hasAck = ack, true
+		d.learnOf(ack)
 		d.skipAcknowledged(h)
 	}
 }

@@ -30,7 +30,7 @@ func captureLoss(v *track.Snapshot) *Finding {
 	switch {
 	case missed.Count > 0:
 		f = newFinding(CaptureLoss, Note, "the sniffer missed at least %s; the network did not lose them", words.Count(missed.Count, "packet"))
-		f.citeFrame(missed.First, "packet", "the first sign: a gap that drew no NAK and no resend")
+		f.citeFrame(missed.First, "packet", "the first sign: a gap that drew no complaint and no resend")
 		f.note("counts and rates are too low by that much")
 		if unreliable.Count > 0 {
 			f.note("%s more are missing from UC flows, where sniffer and network cannot be told apart", words.Number(unreliable.Count))
@@ -72,6 +72,9 @@ func captureTruncated(v *track.Snapshot) *Finding {
 	f := newFinding(CaptureTruncated, Note, "%s were cut short by the capture, so their ICRC is not checked", words.Count(cut.Count, "packet"))
 	f.Occurrences = int(cut.Count)
 	f.citeFrame(cut.First, "packet", "the first")
+	if onlyStreams(v) {
+		return streamsTruncated(f, cut)
+	}
 	if cm := total(v, func(c *track.Census) track.Counted { return c.CutCM }); cm.Count > 0 {
 		f.note("%s could not be read, so set-up faults and declared parameters may be missing", words.Count(cm.Count, "CM message"))
 	}
@@ -80,9 +83,12 @@ func captureTruncated(v *track.Snapshot) *Finding {
 
 // oneWay reports whether the connection shows that answers exist, while the capture has no RDMA packet in their direction.
 func oneWay(v View) (seen track.Role, ok bool) {
+	if v.Stream != nil {
+		return streamOneWay(v)
+	}
 	for _, r := range track.Roles {
 		own := v.Sides[r].Requests
-		if v.Sides[r.Peer()].Packets > 0 || v.Sides[r].Packets == 0 || v.Transport == bth.UC || v.Stream != nil {
+		if v.Sides[r.Peer()].Packets > 0 || v.Sides[r].Packets == 0 || v.Transport == bth.UC {
 			continue
 		}
 		answers := v.Sides[r.Peer()].Requests.Answers > 0

@@ -17,6 +17,7 @@ func NewJob(vantages []*track.Snapshot) *Job {
 	job := &Job{accepted: map[attempt]*track.Connection{}}
 	for _, v := range vantages {
 		job.noteAccepted(v.Connections)
+		job.noteAcceptedStreams(v.Connections)
 	}
 	return job
 }

@@ -155,8 +155,11 @@ func (c *Connection) Packets() uint64 {
 // Duration is the time from the first packet to the last.
 func (c *Connection) Duration() time.Duration { return c.Last.Since(c.First) }
 
-// Closed returns the first DREQ, if there was one.
+// Closed returns the first DREQ, or on iWARP the first FIN or reset, if there was one.
 func (c *Connection) Closed() Moment {
+	if c.Stream != nil {
+		return c.Stream.Close.Moment
+	}
 	if c.Handshake == nil {
 		return Moment{}
 	}

@@ -233,7 +233,8 @@ func (s *stream) connection() *Connection {
 	for _, r := range Roles {
 		side := &s.sides[r]
 		c.Sides[r].Packets, c.Sides[r].Last, c.Sides[r].Wire = side.packets, side.last, side.wire
-		c.Sides[r].Requests, c.Stream.Sides[r] = side.summary(), s.sideRecord(r)
+		c.Sides[r].Requests, c.Stream.Sides[r] = new(side.requests), s.sideRecord(r)
+		c.Stream.Sides[r].Trouble, c.Sides[r].Requests.Trouble = side.troubleRecord()
 		c.cover(side.last)
 	}
 	if s.commands != nil {
@@ -247,7 +248,8 @@ func (s *stream) connection() *Connection {
 
 func (s *stream) sideRecord(r Role) StreamSide {
 	side := &s.sides[r]
-	record := StreamSide{Trouble: side.troubleRecord(), First: side.firstMessage, InStep: s.reader.InStep(iwarp.Side(r)) && !s.evicted}
+	record := StreamSide{First: side.firstMessage, Finished: side.finished, InStep: s.reader.InStep(iwarp.Side(r)) && !s.evicted}
+	record.Spoke = side.requests.Packets > 0 || side.acked > 2 // the SYN and a FIN take one each
 	record.Markers, record.MarkersKnown = s.reader.Markers(iwarp.Side(r))
 	record.CRCsChecked, _ = s.reader.CRCs(iwarp.Side(r))
 	if last := side.latest(); last != nil {

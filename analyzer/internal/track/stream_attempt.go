@@ -21,7 +21,7 @@ type attempt struct {
 
 // failed reports whether TCP never connected, and tried often enough to show it.
 func (a *attempt) failed() bool {
-	return !a.Confirmed.Seen() && (a.refusal.Seen() || a.SYN.Count > 1 || a.SYNACK.Count > 1)
+	return !a.Confirmed.Seen() && (a.refusal.Seen() || a.SYN.Count > 1 && a.SYNACK.Count == 0 || a.SYNACK.Count > 1)
 }
 
 // addAttempt follows a packet of no known stream.

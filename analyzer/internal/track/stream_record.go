@@ -47,6 +47,10 @@ type StreamSide struct {
 	// Undelivered is the first segment of data that was not acknowledged.
 	Undelivered Event
 	CRCsChecked uint64
+	// Spoke is set if the side is known to have sent data, captured or not.
+	Spoke bool
+	// Finished is set if it sent its FIN.
+	Finished bool
 	// InStep is set if all that the side is known to have sent was read.
 	InStep bool
 	// Markers says whether its stream holds any, if MarkersKnown.
@@ -73,18 +77,15 @@ func (m *Message) Access() (stag uint32, offset, size uint64, ok bool) {
 	return 0, 0, 0, false
 }
 
-// StreamTrouble is whatever held up one side's bytes.
+// StreamTrouble is whatever held up one side's bytes. The plain counts are in its Requests.Trouble.
 type StreamTrouble struct {
-	Resent uint64
 	// Lost sums up the recoveries that ended and began with a loss. Needless are
 	// those in which the first copy had arrived.
 	Lost, Needless Recoveries
 	// Open is the recovery under way, if any.
-	Open *Recovery
-	// Missed segments were acknowledged and never captured. Late ones filled a hole without being resent.
-	Missed, Late, Marked Counted
-	Shut                 Shutting
-	Framing              *FramingFault
+	Open    *Recovery
+	Shut    Shutting
+	Framing *FramingFault
 }
 
 var noStreamTrouble = &StreamTrouble{}
@@ -119,7 +120,8 @@ type Recoveries struct {
 	Worst            *Recovery
 }
 
-func (t *Recoveries) add(r *Recovery) {
+// Add takes in a recovery, which must not change afterwards.
+func (t *Recoveries) Add(r *Recovery) {
 	t.Count++
 	t.Cost += r.Cost()
 	if r.Signal.Seen() {

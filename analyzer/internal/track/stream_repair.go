@@ -13,6 +13,8 @@ const quickestTimer = time.Millisecond
 // repair is a sender's trouble while it is being recorded. Most senders have none.
 type repair struct {
 	StreamTrouble
+	resent               uint64
+	missed, late, marked Counted
 	// ended is a recovery that waited for a timer and has been acknowledged. One
 	// more acknowledgement would show that both copies arrived.
 	ended *Recovery
@@ -33,7 +35,7 @@ func (s *sender) sentAgain(p *packet.Packet, e *Event, end uint32) {
 	if h, ok := s.fillHole(e.Sequence, end); ok {
 		if h.overtaken(p, e, asked) {
 			e.Marks |= MarkLate
-			r.Late.add(1, e.Moment)
+			r.late.add(1, e.Moment)
 			r.dropUnproven()
 			return
 		}
@@ -49,7 +51,7 @@ func (s *sender) sentAgain(p *packet.Packet, e *Event, end uint32) {
 		return
 	}
 	e.Marks |= MarkResent
-	r.Resent++
+	r.resent++
 	switch {
 	case found.AckedBefore:
 		found.Answer, found.Start = s.lastAck, max(found.Start, s.lastAck.Time)
@@ -128,6 +130,9 @@ func (r *repair) heard(s *sender, e *Event) {
 
 // movedOn is called for new data, which a sender that hears nothing has no room to send.
 func (r *repair) movedOn(s *sender, e *Event) {
+	if e.Name != NameFIN {
+		r.windowOpen(e) // the capture missed the packet that said so
+	}
 	if o := r.Open; o != nil && o.Rounds > 0 && (o.AckedBefore || s.requests.Answers == 0) && e.Name != NameFIN {
 		r.finish(o.LastResend.Time)
 	}
@@ -140,9 +145,9 @@ func (r *repair) finish(end int64) {
 	switch {
 	case o.Resend.Kind == EventClose: // cost the application nothing
 	case o.Signal.Seen():
-		r.Lost.add(o)
+		r.Lost.Add(o)
 	case o.AckedBefore && o.Rounds == 1:
-		r.Needless.add(o)
+		r.Needless.Add(o)
 	default:
 		r.ended = o
 	}
@@ -152,9 +157,9 @@ func (r *repair) settle(bothArrived bool) {
 	switch {
 	case r.ended == nil:
 	case bothArrived && r.ended.Rounds == 1:
-		r.Needless.add(r.ended)
+		r.Needless.Add(r.ended)
 	default:
-		r.Lost.add(r.ended)
+		r.Lost.Add(r.ended)
 	}
 	r.ended = nil
 }
@@ -190,10 +195,10 @@ func (w *ShutWindow) Length() time.Duration {
 }
 
 // troubleRecord returns a copy in which all that is pending has been settled.
-func (s *sender) troubleRecord() *StreamTrouble {
+func (s *sender) troubleRecord() (*StreamTrouble, *Trouble) {
 	unseenTail := before(s.next+1, s.acked) // a missed FIN is not worth a word
 	if s.repair == nil && !unseenTail {
-		return noStreamTrouble
+		return noStreamTrouble, noTrouble
 	}
 	var r repair
 	if s.repair != nil {
@@ -203,11 +208,11 @@ func (s *sender) troubleRecord() *StreamTrouble {
 	r.settle(false)
 	for _, h := range s.holes {
 		if !before(s.acked, h.to) || s.requests.Answers == 0 {
-			r.Missed.add(s.segmentsIn(h.to-h.from), h.after.Moment)
+			r.missed.add(s.segmentsIn(h.to-h.from), h.after.Moment)
 		}
 	}
 	if unseenTail && s.packets > 0 {
-		r.Missed.add(s.segmentsIn(s.acked-s.next), s.lastAck.Moment)
+		r.missed.add(s.segmentsIn(s.acked-s.next), s.lastAck.Moment)
 	}
-	return &r.StreamTrouble
+	return &r.StreamTrouble, &Trouble{Resent: r.resent, Missed: r.missed, Late: r.late, Marked: r.marked}
 }

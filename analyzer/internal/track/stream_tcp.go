@@ -80,7 +80,7 @@ func (s *sender) classify(p *packet.Packet, e *Event) (fresh bool) {
 	}
 	if p.TrafficClass&3 == congestionExperienced {
 		e.Marks |= MarkCongested
-		s.repairs().Marked.add(1, e.Moment)
+		s.repairs().marked.add(1, e.Moment)
 	}
 	switch end := endOf(p, e); {
 	case before(e.Sequence, s.next):
@@ -174,7 +174,7 @@ func (s *sender) openHole(h hole) {
 
 // settleHole counts the oldest hole against the capture.
 func (s *sender) settleHole() {
-	s.repair.Missed.add(s.segmentsIn(s.holes[0].to-s.holes[0].from), s.holes[0].after.Moment)
+	s.repair.missed.add(s.segmentsIn(s.holes[0].to-s.holes[0].from), s.holes[0].after.Moment)
 	s.holes = append(s.holes[:0], s.holes[1:]...)
 }
 
@@ -201,13 +201,4 @@ func (s *sender) fillHole(from, to uint32) (hole, bool) {
 		return h, true
 	}
 	return hole{}, false
-}
-
-func (s *sender) summary() *Requests {
-	if s.requests.Packets == 0 {
-		return noRequests
-	}
-	r := s.requests
-	r.Trouble = noTrouble
-	return &r
 }
