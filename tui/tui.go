@@ -6,9 +6,14 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"syscall"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 )
@@ -38,17 +43,33 @@ type Options struct {
 	Color bool
 	// ASCII draws lines and arrows with ASCII only.
 	ASCII bool
-	// Live says that the source is a running capture. The viewer then starts by
-	// following the latest packets.
+	// Live says that the source is a running capture. A connection without
+	// findings then opens at its latest packet, and follows it.
 	Live bool
 	// Application names the program in the pcapng files that the viewer saves.
 	Application string
 }
 
-// Run shows the source until the user quits, and restores the terminal. It
-// returns the context's error if that ends it first. It does not stop the
-// source, and shows the source's error without returning it.
+// Run shows the source until the user quits, and restores the terminal. If the
+// context or a signal ends it first, it returns the context's error or
+// [context.Canceled]. It does not stop the source, and shows the source's error
+// without returning it.
 func Run(ctx context.Context, source Source, options Options) error {
-	_, err := tea.NewProgram(verdict{source}, tea.WithContext(ctx)).Run()
-	return err
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	m := newModel(ctx, source, captures{}, options)
+	defer m.workers.stop()
+
+	// The theme has already settled what colour there is to be.
+	settings := []tea.ProgramOption{tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithColorProfile(colorprofile.ANSI)}
+	if options.Input != nil {
+		settings = append(settings, tea.WithInput(options.Input))
+	}
+	if options.Output != nil {
+		settings = append(settings, tea.WithOutput(options.Output))
+	}
+	if _, err := tea.NewProgram(m, settings...).Run(); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("running the viewer: %w", err)
+	}
+	return ctx.Err()
 }

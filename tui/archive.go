@@ -1,0 +1,122 @@
+package tui
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/explain"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+)
+
+// The most rows in a ladder before its middle is folded, and points of a kind in its plot.
+const ladderRows, plotPoints = 1000, 20_000
+
+var errFrameGone = errors.New("the file no longer has that frame")
+
+// frameID is a frame of one of the captures. Number 0 is none.
+type frameID struct {
+	capture int
+	number  uint64
+}
+
+func frameOf(e *analyzer.Event) frameID { return frameID{e.Capture, e.Frame} }
+
+// frameRef is a frame to read, with whatever is known of it.
+type frameRef struct {
+	frameID
+	caption string
+	// event is zero unless the frame comes from a ladder.
+	event analyzer.Event
+	// earlier are packets of the connection that help to decode this one.
+	earlier []analyzer.Event
+}
+
+// packet is a frame that has been read back.
+type packet struct {
+	tree dissect.Tree
+	data []byte
+}
+
+// archive has what a report does not hold. What has a context takes time
+// in proportion to the capture, and belongs off the update loop.
+type archive interface {
+	detail(*connection) analyzer.Detail
+	explanation(check string) (explain.Page, bool)
+	ladder(context.Context, *analyzer.Report, *connection) (*ladder.Ladder, error)
+	unfold(ctx context.Context, l *ladder.Ladder, fold *ladder.Fold, skip uint64) ([]ladder.Row, error)
+	packet(context.Context, *analyzer.Report, frameRef) (*packet, error)
+}
+
+// captures is the archive that reads a report's own files again.
+type captures struct{}
+
+func (captures) detail(c *connection) analyzer.Detail { return c.Detail() }
+
+func (captures) explanation(check string) (explain.Page, bool) { return explain.Lookup(check) }
+
+func (captures) ladder(ctx context.Context, r *analyzer.Report, c *connection) (*ladder.Ladder, error) {
+	ladders, err := ladder.Build(ctx, r, []int{c.ID}, ladder.Options{MaxRows: ladderRows, MaxPoints: plotPoints})
+	if err != nil {
+		return nil, err
+	}
+	return ladders[0], nil
+}
+
+func (captures) unfold(ctx context.Context, l *ladder.Ladder, fold *ladder.Fold, skip uint64) ([]ladder.Row, error) {
+	return l.Unfold(ctx, fold, skip, pageSize)
+}
+
+func (captures) packet(ctx context.Context, r *analyzer.Report, want frameRef) (*packet, error) {
+	if p, ok := seekPacket(r, want); ok {
+		return p, nil
+	}
+	return replayPacket(ctx, r, want)
+}
+
+// replayPacket reads up to the frame. It is the way into a compressed file.
+func replayPacket(ctx context.Context, r *analyzer.Report, want frameRef) (*packet, error) {
+	var ids []int
+	if want.event.Connection != 0 {
+		ids = []int{want.event.Connection}
+	}
+	var found *packet
+	var d decoder
+	err := r.Replay(ctx, ids, func(e *analyzer.Event, f *capture.Frame) bool {
+		switch {
+		case e.Capture != want.capture:
+		case f.Number == want.number:
+			found = d.decode(*f)
+		case ids != nil:
+			d.learn(*f)
+		}
+		return found == nil
+	})
+	if err == nil && found == nil {
+		err = errFrameGone
+	}
+	return found, err
+}
+
+// decoder dissects a frame in the light of earlier ones of its connection.
+type decoder struct {
+	dissector dissect.Dissector
+	frames    uint64
+}
+
+// learn numbers the frames anew, since a gap would make the dissector drop its TCP streams.
+func (d *decoder) learn(f capture.Frame) {
+	d.frames++
+	f.Number = d.frames
+	d.dissector.Read(&f)
+}
+
+func (d *decoder) decode(f capture.Frame) *packet {
+	d.learn(f)
+	p := &packet{tree: d.dissector.Tree(), data: slices.Clone(f.Data)}
+	p.tree.Frame = f.Number
+	return p
+}

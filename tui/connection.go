@@ -1,0 +1,273 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+)
+
+// The tabs of a connection.
+const (
+	tabFinding = iota
+	tabPacket
+	tabParameters
+	tabPlot
+	tabExplanation
+)
+
+// connectionScreen is one connection's ladder, with what explains it.
+type connectionScreen struct {
+	m *model
+	split
+	ladder ladderPane
+	packet packetPane
+	plot   plotPane
+
+	// These belong to one snapshot, which is the ladder's once there is one.
+	report     *analyzer.Report
+	connection *connection
+	detail     analyzer.Detail
+	findings   []*analyzer.Finding // the pinned one first
+
+	// tried is the latest snapshot that a ladder was asked of, and rested when it is time for another.
+	tried               *analyzer.Report
+	rested              time.Time
+	building, unfolding task
+	// gone is set when the latest snapshot no longer has the connection.
+	gone bool
+}
+
+func newConnectionScreen(m *model, r *analyzer.Report, c *connection, pinned *analyzer.Finding) *connectionScreen {
+	s := &connectionScreen{m: m, packet: newPacketPane(m)}
+	s.adopt(r, c, pinned)
+	s.ladder.cursor.follow = m.options.Live && !m.feed.final && pinned == nil
+	s.plot.ladder = &s.ladder
+	s.main = tab{"Ladder", &s.ladder}
+	s.tabs = []tab{
+		tabFinding: {"Finding", &textPane{text: s.findingsText}},
+		tabPacket:  {"Packet", &s.packet},
+		tabParameters: {"Parameters", &textPane{text: func(t *theme, width int) []line {
+			return parametersText(t, s.report, s.connection, &s.detail, width)
+		}}},
+		tabPlot:        {"Plot", &s.plot},
+		tabExplanation: {"Explanation", &textPane{text: func(t *theme, width int) []line { return explanationText(t, m.archive, s.finding(), width) }}},
+	}
+	s.pinned = s.pinnedText
+	if pinned == nil || m.size.width >= wideScreen {
+		s.chosen = tabPacket
+	}
+	return s
+}
+
+func (s *connectionScreen) close() {
+	s.building.stop()
+	s.unfolding.stop()
+	s.packet.reading.stop()
+}
+
+func (s *connectionScreen) adopt(r *analyzer.Report, c *connection, pinned *analyzer.Finding) {
+	s.report, s.connection, s.detail, s.findings = r, c, s.m.archive.detail(c), report.FindingsOf(r, c.ID)
+	s.pin(pinned)
+}
+
+func (s *connectionScreen) pin(f *analyzer.Finding) {
+	if i := slices.IndexFunc(s.findings, func(g *analyzer.Finding) bool { return f != nil && sameFinding(f, g) }); i > 0 {
+		s.findings[0], s.findings[i] = s.findings[i], s.findings[0]
+	}
+}
+
+// finding returns the pinned finding, or nil.
+func (s *connectionScreen) finding() *analyzer.Finding {
+	if len(s.findings) == 0 {
+		return nil
+	}
+	return s.findings[0]
+}
+
+// refresh lays out the ladder again. That reads the file, so it rests in between.
+func (s *connectionScreen) refresh() tea.Cmd {
+	r, c := s.m.feed.report, s.connection
+	switch {
+	case s.tried == nil:
+		r = s.report
+	case s.tried == r, s.building.busy(), !s.m.feed.final && time.Now().Before(s.rested):
+		return nil
+	default:
+		c = successor(r, c)
+	}
+	if s.tried, s.gone = r, c == nil; s.gone {
+		return nil
+	}
+	began, archive := time.Now(), s.m.archive
+	return start(s.m.workers, &s.building,
+		func(ctx context.Context) (*ladder.Ladder, error) { return archive.ladder(ctx, r, c) },
+		func(l *ladder.Ladder, err error) tea.Cmd {
+			s.rested = time.Now().Add(restFactor * time.Since(began))
+			s.show(r, c, l, err)
+			return tea.Batch(s.sync(), s.refresh())
+		})
+}
+
+// successor finds a connection in a later snapshot. Its ID changes if earlier
+// flows turn out to be two halves of one connection.
+func successor(r *analyzer.Report, old *connection) *connection {
+	sameEnds := func(c *connection) bool { return c.Client == old.Client && c.Server == old.Server }
+	if c := r.Connection(old.ID); c != nil && c.Start.Equal(old.Start) && c.Client.Address == old.Client.Address {
+		return c
+	}
+	var nearest *connection
+	for i := range r.Connections {
+		c := &r.Connections[i]
+		if sameEnds(c) && (nearest == nil || c.Start.Sub(old.Start).Abs() < nearest.Start.Sub(old.Start).Abs()) {
+			nearest = c
+		}
+	}
+	return nearest
+}
+
+func (s *connectionScreen) show(r *analyzer.Report, c *connection, l *ladder.Ladder, err error) {
+	if s.ladder.err = err; err != nil {
+		return
+	}
+	first := s.ladder.ladder == nil
+	s.unfolding.stop()
+	s.adopt(r, c, s.finding())
+	s.ladder.set(r, l)
+	if f := s.finding(); first && f != nil {
+		s.ladder.jumpToEvidence(f)
+	}
+}
+
+// sync makes the side panes agree with the selected row.
+func (s *connectionScreen) sync() tea.Cmd {
+	row := s.ladder.selected()
+	if row == nil {
+		return nil
+	}
+	isPinned := func(p ladder.Pin) bool { return &s.report.Findings[p.Finding] == s.finding() }
+	if len(row.Pins) > 0 && !slices.ContainsFunc(row.Pins, isPinned) {
+		s.pin(&s.report.Findings[row.Pins[0].Finding])
+	}
+	if s.chosen != tabPacket {
+		return nil
+	}
+	return s.packet.show(s.report, s.ladder.frame())
+}
+
+func (s *connectionScreen) act(a action) tea.Cmd {
+	var cmd tea.Cmd
+	switch m := s.m; {
+	case a == actBack:
+		if !s.retreat() {
+			return m.pop()
+		}
+	case a == actCopy:
+		return m.copyConnection(s.report, s.connection)
+	case a == actCopyEvidence:
+		return m.copyEvidence(s.report, s.finding(), s.ladder.current().capture)
+	case a == actSave:
+		return m.saveConnections(s.report, []int{s.connection.ID})
+	case a == actExport && s.ladder.ladder != nil:
+		return m.exportText(s.report, "the ladder", fmt.Sprintf("connection-%d.txt", s.connection.ID), s.exported())
+	case a == actExplain:
+		s.choose(tabExplanation)
+	case a == actNext, a == actPrevious:
+		cmd = m.say("%s", s.ladder.seek(a))
+	case a == actClock:
+		cmd = m.say("Times count from %s.", s.ladder.nextClock())
+	case a == actFollow:
+		s.ladder.act(a)
+	case (a == actOpen || a == actMark) && !s.onSide:
+		cmd = s.open()
+	default:
+		s.split.act(a)
+	}
+	return tea.Batch(cmd, s.sync())
+}
+
+// open unfolds or folds the selected row, or else goes to its packet.
+func (s *connectionScreen) open() tea.Cmd {
+	want, folds := s.ladder.toggle()
+	if !folds {
+		s.chosen, s.onSide = tabPacket, s.ladder.selected() != nil
+	}
+	if want == nil {
+		return nil
+	}
+	l, archive := s.ladder.ladder, s.m.archive
+	return start(s.m.workers, &s.unfolding,
+		func(ctx context.Context) ([]ladder.Row, error) { return archive.unfold(ctx, l, want.fold, want.skip) },
+		func(rows []ladder.Row, err error) tea.Cmd {
+			if err != nil {
+				return s.m.complain(err)
+			}
+			want.rows = rows
+			s.ladder.unfold(want)
+			return s.sync()
+		})
+}
+
+func (s *connectionScreen) title() line {
+	c := s.connection
+	return line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, {string(c.Verdict), verdictInk[c.Verdict]}, {"  " + report.Ends(c) + "  " + report.Carrier(c), plain}}
+}
+
+func (s *connectionScreen) hints() []hint {
+	var hints []hint
+	if !s.m.feed.final {
+		hints = []hint{{actPause, "pause"}, {actFollow, "follow"}}
+	}
+	return s.split.hints(append(hints, hint{actCopy, "copy filter"}, hint{actSave, "save"}, hint{actExport, "export"}, hint{actClock, "time"})...)
+}
+
+func (s *connectionScreen) view(room size) []line {
+	t := s.m.theme
+	var lines []line
+	if s.gone {
+		lines = t.wrap(inked(warning, "The analysis no longer has this connection; this is how it was last seen."), room.width, 0)
+	}
+	// The finding stays in sight even where there is no room to pin it.
+	if f := s.finding(); f != nil && (s.maximized || room.width < wideScreen && s.chosen != tabFinding) {
+		lines = append(lines, headline(f))
+	}
+	if s.main.name = "Ladder"; s.unfolding.busy() {
+		s.main.name = "Ladder: unfolding…"
+	}
+	return append(lines, s.split.view(t, size{room.width, room.height - len(lines)})...)
+}
+
+func (s *connectionScreen) pinnedText(t *theme, width int) []line {
+	if s.finding() == nil {
+		return nil
+	}
+	return findingText(t, s.report, s.finding(), s.ladder.current(), width)
+}
+
+func (s *connectionScreen) findingsText(t *theme, width int) []line {
+	if len(s.findings) == 0 {
+		return append([]line{inked(quiet, "No check found anything on this connection.")}, overviewText(t, s.report, s.connection, &s.detail, width)...)
+	}
+	lines := s.pinnedText(t, width)
+	for _, f := range s.findings[1:] {
+		lines = slices.Concat(lines, []line{nil}, findingText(t, s.report, f, s.ladder.current(), width))
+	}
+	return lines
+}
+
+// exported is the ladder as it is folded now, and the findings.
+func (s *connectionScreen) exported() []line {
+	const width = 120
+	t := s.m.theme
+	lines := slices.Concat([]line{inked(plain, capturesTitle(s.report)), s.title(), nil}, s.ladder.all(t, width))
+	for _, f := range s.findings {
+		lines = slices.Concat(lines, []line{nil}, findingText(t, s.report, f, frameID{}, width))
+	}
+	return lines
+}

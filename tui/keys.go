@@ -1,0 +1,169 @@
+package tui
+
+import (
+	"slices"
+
+	"charm.land/bubbles/v2/key"
+	tea "charm.land/bubbletea/v2"
+)
+
+// action is what a key asks for. Each screen gives it its own meaning.
+type action uint8
+
+const (
+	actNone action = iota
+	actUp
+	actDown
+	actPageUp
+	actPageDown
+	actHalfUp
+	actHalfDown
+	actFirst
+	actLast
+	actOpen
+	actBack
+	actFocus
+	actNext
+	actPrevious
+	actFilter
+	actSortNext
+	actSortPrevious
+	actReverse
+	actMark
+	actExchanges
+	actExplain
+	actPaneNext
+	actPanePrevious
+	actPane1
+	actPane2
+	actPane3
+	actPane4
+	actPane5
+	actMaximize
+	actClock
+	actZoomIn
+	actZoomOut
+	actDirection
+	actBytesUp
+	actBytesDown
+	actCopy
+	actCopyEvidence
+	actSave
+	actExport
+	actPause
+	actFollow
+	actCapture
+	actHelp
+	actRedraw
+	actSuspend
+	actQuit
+)
+
+type binding struct {
+	action action
+	key.Binding
+}
+
+func bind(a action, label, help string, keys ...string) binding {
+	return binding{a, key.NewBinding(key.WithKeys(keys...), key.WithHelp(label, help))}
+}
+
+// keyMap is the one place that names keys. The help and the hints are drawn from it.
+var keyMap = []struct {
+	title    string
+	bindings []binding
+}{
+	{"Moving", []binding{
+		bind(actUp, "Up k", "one row up", "up", "k"),
+		bind(actDown, "Down j", "one row down", "down", "j"),
+		bind(actPageUp, "PgUp Ctrl-B", "a page up", "pgup", "ctrl+b"),
+		bind(actPageDown, "PgDn Ctrl-F", "a page down", "pgdown", "ctrl+f"),
+		bind(actHalfUp, "Ctrl-U", "half a page up", "ctrl+u"),
+		bind(actHalfDown, "Ctrl-D", "half a page down", "ctrl+d"),
+		bind(actFirst, "Home g", "the first row", "home", "g"),
+		bind(actLast, "End G", "the last row", "end", "G"),
+		bind(actOpen, "Enter", "open the row; unfold or fold packets and layers", "enter"),
+		bind(actBack, "Esc", "go back; clear the filter or the marks", "esc", "backspace"),
+		bind(actFocus, "Tab", "move to the other pane", "tab", "shift+tab"),
+		bind(actNext, "n", "the next finding, piece of evidence or failed MAD", "n"),
+		bind(actPrevious, "N", "the previous one", "N"),
+	}},
+	{"Lists", []binding{
+		bind(actFilter, "/", "filter connections or MADs; !word excludes", "/"),
+		bind(actSortNext, ">", "sort by the next column", ">"),
+		bind(actSortPrevious, "<", "sort by the previous column", "<"),
+		bind(actReverse, "r", "reverse the order", "r"),
+		bind(actMark, "Space", "mark a connection for saving", "space"),
+		bind(actExchanges, "m", "browse the MAD exchanges", "m"),
+		bind(actExplain, "e", "explain the check", "e"),
+	}},
+	{"In a connection", []binding{
+		bind(actPaneNext, "Right l", "the next side pane", "right", "l"),
+		bind(actPanePrevious, "Left h", "the previous side pane", "left", "h"),
+		bind(actPane1, "1", "the finding", "1"),
+		bind(actPane2, "2", "the packet's fields and bytes", "2"),
+		bind(actPane3, "3", "declared and observed parameters", "3"),
+		bind(actPane4, "4", "the plot of PSN against time", "4"),
+		bind(actPane5, "5", "the check's explanation", "5"),
+		bind(actMaximize, "z", "give the pane the whole screen, or take it back", "z"),
+		bind(actClock, "w", "count time from the connection, the capture or the row above", "w"),
+		bind(actZoomIn, "+", "zoom the plot in, around the selected packet", "+", "="),
+		bind(actZoomOut, "-", "zoom it out", "-"),
+		bind(actDirection, "d", "plot the other direction", "d"),
+		bind(actBytesUp, "[", "scroll the packet's bytes up", "["),
+		bind(actBytesDown, "]", "scroll them down", "]"),
+	}},
+	{"Sharing", []binding{
+		bind(actCopy, "y", "copy the Wireshark filter of the connection, finding or MAD", "y"),
+		bind(actCopyEvidence, "Y", "copy that of the finding's evidence", "Y"),
+		bind(actSave, "s", "save the connection, or those marked, as pcapng", "s"),
+		bind(actExport, "x", "export the ladder or the MADs as text, the connections as CSV", "x"),
+	}},
+	{"Anywhere", []binding{
+		bind(actPause, "p", "pause the screen while reading goes on", "p"),
+		bind(actFollow, "f", "follow the latest packet, connection or MAD", "f"),
+		bind(actCapture, "i", "what the capture holds, and what it missed", "i"),
+		bind(actHelp, "?", "this help", "?"),
+		bind(actRedraw, "Ctrl-L", "draw the screen again", "ctrl+l"),
+		bind(actSuspend, "Ctrl-Z", "suspend", "ctrl+z"),
+		bind(actQuit, "q", "quit", "q", "ctrl+c"),
+	}},
+}
+
+func findBinding(match func(binding) bool) binding {
+	for _, group := range keyMap {
+		if i := slices.IndexFunc(group.bindings, match); i >= 0 {
+			return group.bindings[i]
+		}
+	}
+	return binding{}
+}
+
+func actionOf(msg tea.KeyPressMsg) action {
+	return findBinding(func(b binding) bool { return key.Matches(msg, b.Binding) }).action
+}
+
+// String names the action's keys.
+func (a action) String() string {
+	return findBinding(func(b binding) bool { return b.action == a }).Help().Key
+}
+
+// hint is an action worth a mention at the foot of the screen.
+type hint struct {
+	action action
+	label  string
+}
+
+// hintLine has as many of the hints as fit, and always those for help and quitting.
+func hintLine(hints []hint, width int) line {
+	draw := func(h hint) line { return line{{h.action.String(), strong}, {" " + h.label + "  ", plain}} }
+	var shown line
+	always := append(draw(hint{actHelp, "help"}), draw(hint{actQuit, "quit"})...)
+	always[len(always)-1].text = " quit"
+	for _, h := range hints {
+		if shown.width()+draw(h).width()+always.width() <= width {
+			shown = append(shown, draw(h)...)
+		}
+	}
+	return append(shown, always...)
+}

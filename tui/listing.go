@@ -1,0 +1,150 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+type connection = analyzer.Connection
+
+var connectionColumns = []column[*connection]{
+	{title: "ID", right: true, cell: func(c *connection) string { return strconv.Itoa(c.ID) }},
+	{title: "VERDICT", cell: func(c *connection) string { return string(c.Verdict) }, ink: func(c *connection) ink { return verdictInk[c.Verdict] }},
+	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return withoutQP(c.Client) }},
+	{title: "SERVER", elastic: true, cell: func(c *connection) string { return withoutQP(c.Server) }},
+	{title: "QPS", spare: 1, cell: bothQPs},
+	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
+	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
+	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
+	{title: "DURATION", right: true, spare: 4, cell: func(c *connection) string { return words.Duration(c.End.Sub(c.Start)) }},
+	{title: "PACKETS", right: true, spare: 5, cell: func(c *connection) string { return words.Number(c.Packets) }},
+	{title: "DATA", right: true, spare: 2, cell: func(c *connection) string { return words.Bytes(c.Bytes) }},
+	{title: "RESENT", right: true, spare: 3, cell: func(c *connection) string { return words.Number(c.Resent) }},
+	{title: "CAUSE", cell: func(c *connection) string { return c.Cause }},
+}
+
+func withoutQP(e analyzer.Endpoint) string {
+	e.QP = 0
+	return e.String()
+}
+
+func qpName(qp uint32) string {
+	if qp == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%#x", qp)
+}
+
+func bothQPs(c *connection) string {
+	if c.Client.QP == 0 && c.Server.QP == 0 {
+		return ""
+	}
+	return cmp.Or(qpName(c.Client.QP), "?") + "/" + cmp.Or(qpName(c.Server.QP), "?")
+}
+
+// order is a way to sort connections. Ties stay in the order of their IDs.
+type order struct {
+	name, column string
+	compare      func(a, b *connection) int
+}
+
+const orderByID = 1
+
+var orders = []order{
+	{"worst first", "VERDICT", report.WorstFirst},
+	orderByID: {"oldest first", "ID", func(a, b *connection) int { return a.ID - b.ID }},
+	{"by client", "CLIENT", func(a, b *connection) int { return compareEnds(a.Client, b.Client) }},
+	{"by server", "SERVER", func(a, b *connection) int { return compareEnds(a.Server, b.Server) }},
+	{"longest first", "DURATION", func(a, b *connection) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) }},
+	{"most packets first", "PACKETS", func(a, b *connection) int { return cmp.Compare(b.Packets, a.Packets) }},
+	{"most data first", "DATA", func(a, b *connection) int { return cmp.Compare(b.Bytes, a.Bytes) }},
+	{"most resends first", "RESENT", func(a, b *connection) int { return cmp.Compare(b.Resent, a.Resent) }},
+	{"by cause", "CAUSE", compareCauses},
+}
+
+func compareEnds(a, b analyzer.Endpoint) int {
+	if a.Address == b.Address {
+		return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.QP, b.QP))
+	}
+	// A LID parses as the zero address; of two, the shorter is the lower.
+	x, _ := netip.ParseAddr(a.Address)
+	y, _ := netip.ParseAddr(b.Address)
+	return cmp.Or(x.Compare(y), len(a.Address)-len(b.Address), cmp.Compare(a.Address, b.Address))
+}
+
+func compareCauses(a, b *connection) int {
+	if a.Cause == "" || b.Cause == "" {
+		return cmp.Compare(b.Cause, a.Cause)
+	}
+	return cmp.Compare(a.Cause, b.Cause)
+}
+
+// query says which connections to list, and in what order.
+type query struct {
+	filter   string
+	order    int
+	reversed bool
+}
+
+// columns are those of the table, with the one that is sorted by sure to stay.
+func (q query) columns() []column[*connection] {
+	columns := slices.Clone(connectionColumns)
+	for i := range columns {
+		if columns[i].title == orders[q.order].column {
+			columns[i].spare = 0
+		}
+	}
+	return columns
+}
+
+func (q query) String() string {
+	text := orders[q.order].name
+	if q.reversed {
+		text += ", reversed"
+	}
+	if q.filter != "" {
+		text += ", matching " + q.filter
+	}
+	return text
+}
+
+// listing is all that the overview needs of a report and cannot work out for each drawing.
+type listing struct {
+	report      *analyzer.Report
+	query       query
+	summary     report.Summary
+	caveats     []report.Remark
+	connections []*connection
+}
+
+func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, error) {
+	l := &listing{report: r, query: q, summary: report.Summarize(r), caveats: report.Caveats(r), connections: report.InOrder(r)}
+	if f := parseFilter(q.filter); len(f) > 0 {
+		l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool { return ctx.Err() != nil || !f.matches(searchable(c)) })
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	compare := orders[q.order].compare
+	slices.SortFunc(l.connections, func(a, b *connection) int { return cmp.Or(compare(a, b), a.ID-b.ID) })
+	if q.reversed {
+		slices.Reverse(l.connections)
+	}
+	return l, nil
+}
+
+func searchable(c *connection) []string {
+	return []string{
+		"#" + strconv.Itoa(c.ID), string(c.Verdict), c.Cause, c.Fabric, c.Transport, c.Service,
+		c.Client.Address, withoutQP(c.Client), qpName(c.Client.QP),
+		c.Server.Address, withoutQP(c.Server), qpName(c.Server.QP),
+	}
+}
