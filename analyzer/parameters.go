@@ -218,14 +218,14 @@ func (p *party) ackTimeout(row *Parameter) {
 	if gaps.Count == 0 {
 		return
 	}
-	// Resends come a little late, and on hardware at up to twice the nominal value.
+	// Resends come late and never early: a little on Soft-RoCE, and at up to twice the nominal value on hardware.
 	if gaps.Max > 3*gaps.Min {
 		row.Observed = fmt.Sprintf("%s to %s", words.Duration(gaps.Min), words.Duration(gaps.Max))
 		row.Note = "the waits vary, as with an adapter that resends early and backs off"
 		return
 	}
-	observed := check.NearestTimeout(gaps.Mean())
-	row.Observed = fmt.Sprintf("%s (near code %d)", words.Duration(gaps.Mean()), uint8(observed))
+	observed := check.NearestTimeout(gaps.Min)
+	row.Observed = fmt.Sprintf("%s (near code %d)", words.Duration(gaps.Min), uint8(observed))
 	if row.Differs = known && (observed < declared || observed > declared+1); row.Differs {
 		row.Note = "the application or the adapter has set another, which the handshake does not show"
 	}

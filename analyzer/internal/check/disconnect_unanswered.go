@@ -11,7 +11,7 @@ func judgeClose(s *Subject) *Finding {
 	}
 	dreq, drep := h.Copies(track.DREQ), h.Copies(track.DREP)
 	closer, peer := v.Sides[h.Closer].Addr, v.Sides[h.Closer.Peer()].Addr
-	f := newFinding(DisconnectUnanswered, Warning, "%v did not answer when %v disconnected, %s", peer, closer, times(dreq.Count))
+	f := newFinding(DisconnectUnanswered, Warning, "%v did not answer a disconnect request from %v, sent %s", peer, closer, times(dreq.Count))
 	f.scene, f.Cost = v.sceneOf(h.Closer), dreq.Last.Since(dreq.First)
 	f.citeFrame(dreq.First, "DREQ", "first attempt")
 	f.citeFrame(dreq.Last, "DREQ", "attempt %d, %s later", dreq.Count, lasted(f.Cost))

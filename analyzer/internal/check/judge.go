@@ -131,9 +131,13 @@ func (job *Job) JudgeVantage(v *track.Snapshot, troubled func(track.RouteKey) bo
 		s := SeenOnce(View{c, v})
 		found = append(found, job.judgeSetup(&s))
 	}
-	found = append(found, neighborsUnresolved(v, troubled)...)
+	unresolved := neighborsUnresolved(v, troubled)
+	if !slices.ContainsFunc(unresolved, func(f *Finding) bool { return f.Severity == Error }) {
+		found = append(found, noRDMATraffic(v))
+	}
+	found = append(found, unresolved...)
 	found = append(found, madsUnanswered(v)...)
 	found = append(found, madErrors(v)...)
-	found = append(found, pauseFramesSeen(v), captureLoss(v), captureDuplicates(v), captureOneWay(v), captureTruncated(v), noRDMATraffic(v))
+	found = append(found, pauseFramesSeen(v), captureLoss(v), captureDuplicates(v), captureOneWay(v), captureTruncated(v))
 	return slices.DeleteFunc(found, func(f *Finding) bool { return f == nil })
 }

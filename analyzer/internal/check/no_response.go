@@ -67,13 +67,18 @@ func (s *silence) candidates() []Candidate {
 	if s.neverWorked() {
 		gone = "the peer has no such QP, or it is not ready or is connected elsewhere"
 	}
-	if alive {
+	switch out := s.out(); {
+	case alive:
 		add(6, PeerQPSilent, gone, s.otherTraffic())
-		if s.wire.Fabric == packet.RoCEv2 {
+		portWorks := out.Progress.Time > e.Resend.Time && out.ProgressPort == s.wire.SrcPort
+		if s.wire.Fabric == packet.RoCEv2 && !portWorks {
 			add(5, ECMPPathDead, "the path that UDP source port "+strconv.Itoa(int(s.wire.SrcPort))+" takes is dead", "other ports may take other paths")
 		}
 		add(4, PathBlocked, "this QP's requests, or the answers, are dropped on the way", "a filter or a traffic class could single them out")
-	} else {
+	case s.reachableByIP():
+		add(6, PeerQPSilent, gone, s.otherTraffic())
+		add(4, PathBlocked, "RoCE is filtered on the way, or takes a dead path", "a firewall may block UDP port 4791 alone")
+	default:
 		add(6, PathBlocked, "the link, the path or the peer's host is down or blocked", s.otherTraffic())
 		add(5, PeerQPSilent, gone, "such a QP drops requests without a word")
 	}

@@ -25,10 +25,10 @@ func packetLoss(q *requester, gaps, timeouts, repeats track.Tally) *Finding {
 	case e.Incomplete:
 		f.Headline = fmt.Sprintf("READ responses from %v to %v went missing %s", q.receiver(), q.sender(), cost)
 	case all.Count == repeats.Count:
-		f.Headline = fmt.Sprintf("answers from %v did not reach %v in time, %s", q.receiver(), q.sender(), cost)
+		f.Headline = fmt.Sprintf("answers from %v failed to reach %v in time %s", q.receiver(), q.sender(), cost)
 		f.likely().suspect(ACKTimeoutTooShort, "the answers arrive, but after the sender's timeout", "from here, a late answer looks like a lost one")
 	case all.Count == timeouts.Count:
-		f.Headline = fmt.Sprintf("%v got no answer from %v until it resent, %s", q.sender(), q.receiver(), cost)
+		f.Headline = fmt.Sprintf("requests from %v to %v, or their answers, went missing %s", q.sender(), q.receiver(), cost)
 		if e.PSN == q.FirstPSN && all.Count == 1 && e.Rounds > 1 {
 			f.likely().suspect(PeerQPSilent, "the peer's QP was not ready yet", "only the very first request suffered; a barrier before sending cures that")
 		}

@@ -8,6 +8,10 @@ import (
 )
 
 func paused(q *requester, t *track.Tally) *Finding {
+	// A pause holds up both directions at once, so the one that waited longer speaks for both.
+	if other := q.peer().Requests.Trouble.Tallies[track.Paused].Cost; other > t.Cost || other == t.Cost && q.role == track.Server {
+		return nil
+	}
 	e, class := t.Worst, q.self().Wire.Class()
 	f := q.slow(PFCPause, t, "pause frames on priority %d held up traffic between %v and %v for %s", class, q.sender(), q.receiver(), lasted(t.Cost))
 	f.citeFrame(e.Witness.Moment, "pause frame", "the pause begins")

@@ -96,7 +96,7 @@ func judgeSilence(q *requester) *Finding {
 	}
 	base := q.finding(NoResponse, Error, "")
 	base.Time, base.Cost = e.Start, e.Cost()
-	base.cite(e.Original, "first attempt, %s", q.history())
+	base.cite(e.Original, "first attempt%s", q.history(e))
 	base.cite(e.NAK, "the receiver expects this PSN next")
 	if !e.Original.Seen() {
 		base.cite(e.Resend, "sent again")
@@ -120,15 +120,14 @@ func judgeSilence(q *requester) *Finding {
 }
 
 // history says how far the connection had come.
-func (q *requester) history() string {
+func (q *requester) history(e *track.Episode) string {
 	if !q.Worked() {
-		return "and nothing was ever acknowledged"
+		return ", and nothing was ever acknowledged"
 	}
-	acked := q.Acked.Sub(q.FirstPSN)
-	if acked <= 0 {
-		return "after earlier ones had got through"
+	if acked := e.PSN.Sub(q.FirstPSN); acked > 0 {
+		return ", after " + words.Count(acked, "PSN") + " had been acknowledged"
 	}
-	return "after " + words.Count(acked, "PSN") + " had been acknowledged"
+	return ""
 }
 
 // explain returns the shared finding under the name and headline of one cause.
@@ -162,14 +161,22 @@ func (s *silence) otherTraffic() string {
 	switch {
 	case s.aliveAfter().Seen():
 		return "other RDMA traffic from that host still gets through"
-	case max(contact.TCP.Time, contact.Echo.Time) > s.since.Time:
+	case s.reachableByIP():
 		return "TCP or ICMP from that host still gets through, but no RDMA does"
 	case s.back().Seen():
 		return "nothing at all has come from that host since"
 	case contact.TCP.Seen() || contact.Echo.Seen():
 		return "TCP or ICMP from that host got through earlier, but RDMA never has"
+	case s.At.Neighbors[s.receiver()].Claimed.Seen():
+		return "that host answered ARP or neighbour discovery, and has sent nothing else"
 	}
 	return "nothing from that host is in the capture"
+}
+
+// reachableByIP reports whether TCP or ICMP came from the peer's host during the silence.
+func (s *silence) reachableByIP() bool {
+	contact := s.At.Contacts[s.Route(s.role.Peer())]
+	return max(contact.TCP.Time, contact.Echo.Time) > s.since.Time
 }
 
 // citeOtherTraffic adds the frames behind otherTraffic, and an ARP request that went unanswered.

@@ -113,7 +113,7 @@ func (f *flow) overshoot(s *Sample, through ib.PSN, refusal bool) ib.PSN {
 func (f *flow) acknowledge(through ib.PSN, by *Sample) {
 	r := &f.requests
 	r.Acked, r.Progress = through, by.Moment
-	f.route.Progress = by.Moment
+	f.route.Progress, f.route.ProgressPort = by.Moment, f.wire.SrcPort
 	for w := &f.window; w.count > 0; {
 		s := w.at(0)
 		if !s.PSN.Before(through) {

@@ -238,7 +238,7 @@ func (f *flow) hear(s *Sample, refusal bool) {
 	rec := f.recovery
 	if e := rec.Open; e != nil {
 		e.Unanswered = 0
-		if e.AckedBefore && !refusal {
+		if e.AckedBefore && !refusal && !e.Progressed {
 			e.Answer = *s
 		}
 		if e.Incomplete && e.AckedBefore && s.PSN == e.PSN {

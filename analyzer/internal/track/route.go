@@ -19,8 +19,9 @@ func (k RouteKey) Reverse() RouteKey { return RouteKey{k.Dst, k.Src, k.Tunnel} }
 type Route struct {
 	// Last is the latest packet of any QP, and LastCM the latest CM message.
 	Last, LastCM Moment
-	// Progress is the latest answer that acknowledged a request sent this way.
-	Progress Moment
+	// Progress is the latest answer that acknowledged a request sent this way, and ProgressPort that request's UDP source port.
+	Progress     Moment
+	ProgressPort uint16
 	// Largest is the largest packet seen, and Delivered the largest acknowledged.
 	Largest, Delivered uint16
 	// BadICRCAccepted is set if a packet that fails its ICRC in the capture was acknowledged, and so was good on the wire.
