@@ -19,10 +19,15 @@ type Builder struct {
 	window  *window
 	column  column
 	plot    *plot
+	stretch stretch
+}
 
-	// What the current stretch of trouble has shown.
+// stretch remembers what a run of notable packets has shown.
+type stretch struct {
 	shown      map[look]int
 	longestGap time.Duration
+	// refused and timedOut are the latest refusal, and the latest resend after a gap.
+	refused, timedOut identity
 }
 
 // look is what makes two packets alike.
@@ -43,7 +48,7 @@ func NewBuilder(r *analyzer.Report, c *analyzer.Connection, options Options) *Bu
 		ladder:  &Ladder{Connection: c, report: r, pins: pinsOf(r, c.ID)},
 		options: options,
 		plot:    newPlot(isIWARP(c), options.MaxPoints),
-		shown:   map[look]int{},
+		stretch: stretch{shown: map[look]int{}},
 	}
 	b.window = newWindow(b.ladder.pins, b.place)
 	return b
@@ -75,7 +80,7 @@ func (b *Builder) place(r *rung) {
 		// What looks like silence, or like a short run, may be packets that were not kept.
 		r.silence = 0
 	}
-	if b.isNews(r) || r.edge || r.cited || b.options.Unfolded || b.ladder.Incomplete {
+	if b.stretch.isNews(r) || r.edge || r.cited || b.options.Unfolded || b.ladder.Incomplete {
 		b.column.show(r)
 	} else {
 		b.column.hide(r)
@@ -85,23 +90,28 @@ func (b *Builder) place(r *rung) {
 	}
 }
 
-// isNews reports whether a packet shows something that its stretch has not.
-func (b *Builder) isNews(r *rung) bool {
+// isNews reports whether a packet shows something that the stretch has not: a new
+// look, a much longer gap, or a refusal or timeout of another packet.
+func (s *stretch) isNews(r *rung) bool {
 	if !r.near {
-		if len(b.shown) > 0 {
-			clear(b.shown)
-			b.longestGap = 0
+		if len(s.shown) > 0 {
+			clear(s.shown)
+			*s = stretch{shown: s.shown}
 		}
 		return false
 	}
 	e := &r.Event
 	seen := look{e.Name, e.Kind, e.Marks & troubleMarks, e.FromClient, r.ResentLater}
-	b.shown[seen]++
-	if r.silence > 2*b.longestGap {
-		b.longestGap = r.silence
-		return true
+	s.shown[seen]++
+	news := s.shown[seen] <= maxAlike || r.silence > 2*s.longestGap
+	s.longestGap = max(s.longestGap, r.silence)
+	switch id := identify(e); {
+	case e.Kind == analyzer.EventRefusal:
+		news, s.refused = news || id != s.refused, id
+	case r.silence > 0 && r.has(analyzer.MarkResent):
+		news, s.timedOut = news || id != s.timedOut, id
 	}
-	return b.shown[seen] <= maxAlike
+	return news
 }
 
 // pager collects one page of a fold.

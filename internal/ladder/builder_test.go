@@ -156,6 +156,20 @@ func TestEndlessTroubleTakesBoundedMemory(t *testing.T) {
 	}
 }
 
+func TestEachNewTimeoutIsShown(t *testing.T) {
+	var s script
+	const timeouts = 6
+	for range timeouts {
+		s.send(s.psn, 0)
+		s.now += 300 * time.Millisecond
+		s.send(s.psn, analyzer.MarkResent)
+		s.psn++
+	}
+	if text := s.build(Options{}).Layout(100, true).String(); strings.Count(text, "300 ms of silence") != timeouts {
+		t.Error(text)
+	}
+}
+
 func TestEchoesAreLeftOut(t *testing.T) {
 	var s script
 	s.healthy(2)

@@ -18,6 +18,8 @@ type Fold struct {
 	Name string
 	// Bytes is their payload, without resends.
 	Bytes uint64
+	// LongestGap is the longest of the gaps in time between them, or 0.
+	LongestGap time.Duration
 
 	Resent, Late, Lost, BadCRC, Refusals, Congestion uint64
 }
@@ -46,6 +48,9 @@ func (f *Fold) String() string {
 	note(f.BadCRC, words.Plural(f.BadCRC, "bad CRC"))
 	note(f.Refusals, words.Plural(f.Refusals, "refusal"))
 	note(f.Congestion, words.Plural(f.Congestion, "congestion signal"))
+	if f.LongestGap > 0 {
+		among = append(among, "silent for up to "+words.Duration(f.LongestGap))
+	}
 	if len(among) == 0 {
 		return text
 	}
@@ -82,12 +87,12 @@ func one(condition bool) uint64 {
 }
 
 // absorb adds the row that follows the fold.
-func (f *Fold) absorb(r *Row) {
-	next := foldOf(r)
+func (f *Fold) absorb(r *rung) {
+	next := foldOf(&r.Row)
 	if f.Name != next.Name {
 		f.Name = ""
 	}
-	f.End = next.End
+	f.End, f.LongestGap = next.End, max(f.LongestGap, r.silence, next.LongestGap)
 	f.Packets += next.Packets
 	f.Bytes += next.Bytes
 	f.Resent += next.Resent
@@ -123,7 +128,7 @@ func (c *column) show(r *rung) {
 
 func (c *column) hide(r *rung) {
 	if last := len(c.rungs) - 1; last >= 0 && c.rungs[last].Kind == RowFold {
-		c.rungs[last].Fold.absorb(&r.Row)
+		c.rungs[last].Fold.absorb(r)
 		return
 	}
 	c.rungs = append(c.rungs, *r)
@@ -134,7 +139,7 @@ func (c *column) hide(r *rung) {
 	head := &c.rungs[first]
 	fold := foldOf(&head.Row)
 	for i := first + 1; i < len(c.rungs); i++ {
-		fold.absorb(&c.rungs[i].Row)
+		fold.absorb(&c.rungs[i])
 	}
 	head.Row = Row{Kind: RowFold, Event: head.Event, Index: head.Index, Fold: &fold}
 	c.rungs, c.loose = c.rungs[:first+1], 0

@@ -145,7 +145,7 @@ func (p *pace) gapBefore(e *analyzer.Event) time.Duration {
 		return 0
 	}
 	p.usual += (min(max(pause, 0), alwaysGap) - usual) / time.Duration(min(p.packets-1, paceMemory))
-	stalled := e.Marks&analyzer.MarkResent != 0 || p.packets > paceMemory && pause >= gapFactor*usual
+	stalled := e.Marks&analyzer.MarkResent != 0 && pause >= 2*usual || p.packets > paceMemory && pause >= gapFactor*usual
 	if pause >= alwaysGap || pause >= minGap && stalled {
 		return pause
 	}

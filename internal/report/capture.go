@@ -28,7 +28,9 @@ func Worth(c *analyzer.Capture) string {
 		return "no packets"
 	}
 	text := words.Count(c.Packets, "packet")
-	if c.RDMAPackets < c.Packets {
+	if c.RDMAPackets == 0 {
+		text += " (no RDMA)"
+	} else if c.RDMAPackets < c.Packets {
 		text += " (" + words.Number(c.RDMAPackets) + " RDMA)"
 	}
 	if !c.Start.IsZero() {

@@ -22,9 +22,25 @@ var (
 
 // escape makes any text stand for itself in a heading, list item or table cell.
 func (d document) escape(text string) string {
-	text = markup.Replace(strings.TrimSpace(d.clean(text)))
-	text = outerUnderscores.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "_", `\_`) })
-	return listMarker.ReplaceAllString(text, `$1\$2$3`)
+	return listMarker.ReplaceAllString(escapeInline(strings.TrimSpace(d.clean(text))), `$1\$2$3`)
+}
+
+func escapeInline(text string) string {
+	return outerUnderscores.ReplaceAllStringFunc(markup.Replace(text), func(s string) string { return strings.ReplaceAll(s, "_", `\_`) })
+}
+
+// withCommands is escape for advice, whose commands stand between backticks.
+func (d document) withCommands(text string) string {
+	parts := strings.Split(d.clean(text), "`")
+	if len(parts)%2 == 0 || strings.Contains(text, "``") {
+		return d.escape(text)
+	}
+	for i, part := range parts {
+		if parts[i] = escapeInline(part); i%2 == 1 {
+			parts[i] = code(part)
+		}
+	}
+	return strings.Join(parts, "")
 }
 
 // code puts text in a span that nothing in it can close.

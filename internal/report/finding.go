@@ -14,6 +14,8 @@ import (
 // maxAlso is how many of a finding's other connections are named.
 const maxAlso = 8
 
+const nextLabel = "next"
+
 // FindingText returns a finding as the text report has it, ending in a newline.
 func FindingText(r *analyzer.Report, f *analyzer.Finding, o Options) string {
 	var text strings.Builder
@@ -61,7 +63,7 @@ func Remarks(f *analyzer.Finding) []Remark {
 		add("candidate "+strconv.Itoa(i+1), text)
 	}
 	for _, step := range f.Next {
-		add("next", step)
+		add(nextLabel, step)
 	}
 	return remarks
 }
@@ -144,7 +146,7 @@ func (s *sheet) finding(r *analyzer.Report, f *analyzer.Finding) {
 	s.table(indent, evidenceRows(r, f), noInk)
 	for _, remark := range Remarks(f) {
 		i := faint
-		if remark.Label == "next" {
+		if remark.Label == nextLabel {
 			i = bold
 		}
 		s.remark(indent, i, remark.Label, remark.Text)

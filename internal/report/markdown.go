@@ -88,9 +88,12 @@ func (d document) list(remarks []Remark) {
 		d.line("")
 	}
 	for _, r := range remarks {
-		if r.Label == "" {
+		switch r.Label {
+		case "":
 			d.line("- " + d.escape(r.Text))
-		} else {
+		case nextLabel:
+			d.line("- **" + nextLabel + ":** " + d.withCommands(r.Text))
+		default:
 			d.line("- **" + d.escape(strings.TrimSpace(r.Label)) + ":** " + d.escape(r.Text))
 		}
 	}

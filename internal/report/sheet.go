@@ -15,7 +15,7 @@ const (
 	// minWidth is the narrowest that text is wrapped to, whatever is asked for.
 	minWidth = 40
 	// minLastColumn is the room below which a table's last column moves under its row.
-	minLastColumn = 24
+	minLastColumn = 36
 	gutter        = "   "
 )
 

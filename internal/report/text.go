@@ -25,7 +25,7 @@ func Text(w io.Writer, r *analyzer.Report, o Options) error {
 	summary := o.summarize(r)
 	s.remark("", verdictInk[summary.Verdict], summary.Word, summary.Sentence)
 	remarks, leftOut := Background(r, o.All)
-	if len(remarks) > 1 && len(r.Findings) > 0 && isFault(&r.Findings[0]) {
+	if len(remarks) > 2 && len(r.Findings) > 0 && isFault(&r.Findings[0]) {
 		// Much background must not push the story off the first lines.
 		s.remark("", bold, "in short", Headline(&r.Findings[0]))
 	}
@@ -82,10 +82,11 @@ func (s *sheet) deservesRoom(r *analyzer.Report, rest []analyzer.Finding) bool {
 	switch {
 	case s.All:
 		return true
-	case f.Severity == analyzer.SeverityNote && len(r.Connections) > 0:
-		return false
 	case len(rest) == len(r.Findings):
-		return true
+		// Without connections, even a note is all there is to say.
+		return f.Severity != analyzer.SeverityNote || len(r.Connections) == 0
+	case f.Severity == analyzer.SeverityNote:
+		return false
 	}
 	needed := 1 + s.height(func(trial *sheet) { trial.finding(r, f) }) + min(len(rest)-1, maxHeadlines)
 	return s.lines+needed <= screenLines-closingLines

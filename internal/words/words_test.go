@@ -45,6 +45,8 @@ func TestWording(t *testing.T) {
 		{wrap("one two three", 7), "one two|three"},
 		{wrap("a unbreakable b", 4), "a|unbreakable|b"},
 		{wrap("waited 655 ms, twice", 11), "waited|655 ms,|twice"},
+		{wrap("then run `ip link show`, twice", 16), "then run|`ip link show`,|twice"},
+		{wrap("run `ip link show` or `x", 9), "run `ip|link|show` or|`x"},
 		{words.Pad("µs", 3) + words.PadLeft("µs", 3), "µs  µs"},
 		{words.Clip("a → b", 4), "a →…"},
 		{words.Clip("abc", 0), ""},

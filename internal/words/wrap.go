@@ -10,14 +10,15 @@ import (
 var units = []string{"ns", "µs", "ms", "s", "min", "h", "B", "kB", "MB", "GB", "TB", "b/s", "kb/s", "Mb/s", "Gb/s", "Tb/s"}
 
 // Wrap breaks text at spaces into lines of at most width characters. A longer
-// word gets a line of its own. There is always at least one line.
+// word gets a line of its own. A command in backticks is kept on one line if it
+// fits, so that it can be copied. There is always at least one line.
 func Wrap(text string, width int) []string {
 	if Width(text) <= width {
 		return []string{text}
 	}
 	var lines []string
 	line := ""
-	for _, word := range unbreakable(text) {
+	for _, word := range joinCommands(joinUnits(text), width) {
 		switch {
 		case line == "":
 			line = word
@@ -30,7 +31,7 @@ func Wrap(text string, width int) []string {
 	return append(lines, line)
 }
 
-func unbreakable(text string) []string {
+func joinUnits(text string) []string {
 	var parts []string
 	for word := range strings.FieldsSeq(text) {
 		last := len(parts) - 1
@@ -41,6 +42,24 @@ func unbreakable(text string) []string {
 		}
 	}
 	return parts
+}
+
+func joinCommands(parts []string, width int) []string {
+	hasOneBacktick := func(s string) bool { return strings.Count(s, "`") == 1 }
+	var joined []string
+	for len(parts) > 0 {
+		n := 1
+		if hasOneBacktick(parts[0]) {
+			n += 1 + slices.IndexFunc(parts[1:], hasOneBacktick)
+		}
+		if command := strings.Join(parts[:n], " "); Width(command) <= width {
+			joined = append(joined, command)
+		} else {
+			joined = append(joined, parts[:n]...)
+		}
+		parts = parts[n:]
+	}
+	return joined
 }
 
 func endsInDigit(s string) bool { return s[len(s)-1] >= '0' && s[len(s)-1] <= '9' }
