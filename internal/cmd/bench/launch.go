@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"time"
 )
@@ -38,6 +40,8 @@ func (c command) run(ctx context.Context) (usage, error) {
 		return u, err
 	}
 	cmd := exec.CommandContext(ctx, self, append([]string{launchFlag}, c.args...)...)
+	// Killing the launcher would leave its command running.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	if c.stdin != "" {
 		file, err := os.Open(c.stdin)
 		if err != nil {
@@ -56,7 +60,7 @@ func (c command) run(ctx context.Context) (usage, error) {
 // output runs cmd. Its error quotes args and what the command complained of.
 func output(cmd *exec.Cmd, args []string) ([]byte, error) {
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stderr, cmd.WaitDelay = &stderr, 5*time.Second
 	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
@@ -69,7 +73,9 @@ func launch(args []string) (exitCode int) {
 	if len(args) == 0 {
 		return 2
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
@@ -78,7 +84,7 @@ func launch(args []string) (exitCode int) {
 	if err == nil {
 		err = json.NewEncoder(os.Stdout).Encode(usage{time.Since(start), peakBytes(cmd.ProcessState)})
 	}
-	if ctx.Err() != nil {
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = fmt.Errorf("stopped after %v", patience)
 	}
 	if err != nil {
