@@ -178,7 +178,8 @@ type PrivateData struct {
 
 // TimeLost is the time that one cause took from a connection.
 type TimeLost struct {
-	// Cause is "RNR waits", "timeouts", "go-back-N", "pauses", "credits" or "set-up".
+	// Cause is "RNR waits", "timeouts", "go-back-N", "pauses", "credits" or
+	// "set-up"; iWARP adds "fast resends" and "shut windows".
 	Cause    string        `json:"cause"`
 	Count    int           `json:"count"`
 	Duration time.Duration `json:"duration_ns"`

@@ -3,6 +3,7 @@ package check
 import (
 	"bytes"
 	"fmt"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
@@ -308,4 +309,15 @@ func synRetried(o *opening) *Finding {
 	f.citeEvent(last, "sent again")
 	f.note("a server whose listen backlog is full drops a SYN in the same way")
 	return f.next("if it recurs, look for drops on the path (`ethtool -S IF | grep -E 'discard|drop'`) and at the server's backlog")
+}
+
+// StreamSetupDelay returns the time that repeated SYNs and a slow accept added to a stream's set-up.
+func StreamSetupDelay(st *track.Stream) time.Duration {
+	delay := max(st.SYN.Last.Since(st.SYN.First), st.SYNACK.Last.Since(st.SYNACK.First))
+	if st.Request != nil && st.Reply != nil {
+		if wait := st.Reply.Event.Since(st.Request.Event.Moment); wait >= slowAccept {
+			delay += wait
+		}
+	}
+	return delay
 }

@@ -45,6 +45,9 @@ func (ss *streams) addAttempt(t *Tracker, a *attempt, hash uint64, p *packet.Pac
 		}
 	}
 	e := controlEvent(p, at, from)
+	if e.Kind == EventAck && a.SYNACK.Count > 0 {
+		e.Sequence = p.TCP.Ack - a.isn[from.Peer()]
+	}
 	if t.isStreamCopy(p, at) {
 		e.Marks |= MarkDuplicate
 	} else {

@@ -19,7 +19,6 @@ type messages struct {
 	// reads are the READs and atomics that await their answers, which come in order.
 	reads        queue[Event]
 	firstMessage Message
-	forgotten    bool // history has lost its start
 	named        bool // the packet being read has its name
 }
 
@@ -78,9 +77,8 @@ func (s *stream) confirmGreetings(p *packet.Packet) {
 }
 
 // Gap implements iwarp.Handler.
-func (s *stream) Gap(from iwarp.Side) {
+func (s *stream) Gap(iwarp.Side) {
 	s.commands.Doubt()
-	s.sides[from].forgotten = true
 	s.sides[Client].reads.size, s.sides[Server].reads.size = 0, 0
 }
 
@@ -146,7 +144,7 @@ func (m *messages) remember(e *Event, f *iwarp.FPDU, budget *slotBudget) (starts
 	slot := m.history.push(maxHistory, budget)
 	if slot == nil {
 		m.history.pop()
-		slot, m.forgotten = m.history.push(maxHistory, budget), true
+		slot = m.history.push(maxHistory, budget)
 	}
 	*slot = Message{Event: *e, Header: f.Header, Bytes: uint64(f.Length), Whole: f.Last}
 	if !m.firstMessage.Seen() {
@@ -179,72 +177,4 @@ func (s *sender) awaitAnswer(e *Event, budget *slotBudget) {
 		*slot = *e
 	}
 	s.requests.ReadDepth = max(s.requests.ReadDepth, uint8(min(s.reads.size, math.MaxUint8)))
-}
-
-func (s *stream) terminate(e Event, body []byte) {
-	if s.termination != nil {
-		return // the second answers the first
-	}
-	t := &Termination{Event: e}
-	t.Terminate, t.Readable = iwarp.ParseTerminate(body)
-	if t.HasOffender {
-		s.sides[e.From.Peer()].explain(t)
-	}
-	s.termination = t
-}
-
-// explain finds the message that a Terminate quotes, and the history of its STag.
-// A receiver works in order, so all before the first that fits was accepted.
-func (m *messages) explain(t *Termination) {
-	t.Forgotten = m.forgotten
-	culprit := 0
-	for culprit < m.history.size && !m.history.at(culprit).holds(&t.Offender) {
-		culprit++
-	}
-	if culprit == m.history.size {
-		return
-	}
-	t.Culprit = *m.history.at(culprit)
-	stag, _, _, accesses := t.Culprit.Access()
-	for i := 0; accesses && i < m.history.size; i++ {
-		earlier := m.history.at(i)
-		if earlier.Header.Opcode.Invalidates() && earlier.Header.STag == stag {
-			// Since the two look alike, the culprit is the first use after this.
-			t.Invalidated = *earlier
-		} else if t.Invalidated.Seen() && earlier.holds(&t.Offender) {
-			t.Culprit, culprit = *earlier, i
-			break
-		}
-	}
-	if t.Invalidated.Frame > t.Culprit.Frame {
-		t.Invalidated = Message{}
-	}
-	for i := 0; accesses && i < culprit; i++ {
-		t.noteAccepted(m.history.at(i), stag)
-	}
-}
-
-func (t *Termination) noteAccepted(m *Message, stag uint32) {
-	switch used, offset, size, ok := m.Access(); {
-	case !ok || size == 0 || m.Kind == EventResponse: // an empty access is not checked
-	case used != stag:
-		t.OtherWorked = *m
-	default:
-		if !t.Worked.Seen() || offset < t.Low {
-			t.Low = offset
-		}
-		t.Worked, t.High = *m, max(t.High, offset+size)
-	}
-}
-
-// holds reports whether a quoted header is that of one of the message's segments.
-func (m *Message) holds(quoted *iwarp.Header) bool {
-	h := &m.Header
-	switch {
-	case h.Tagged != quoted.Tagged:
-		return false
-	case h.Tagged:
-		return h.STag == quoted.STag && quoted.Offset-h.Offset < max(m.Bytes, 1)
-	}
-	return h.Queue == quoted.Queue && h.MSN == quoted.MSN
 }

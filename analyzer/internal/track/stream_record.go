@@ -106,7 +106,7 @@ type Recovery struct {
 	// AckedBefore is set if this vantage point saw the byte acknowledged before it was resent.
 	AckedBefore bool
 
-	position, high uint32 // the byte, and the first that had not been sent
+	position uint32 // of the byte
 }
 
 // Cost is how long progress was held up.
@@ -172,8 +172,6 @@ type Termination struct {
 	Worked, OtherWorked, Invalidated Message
 	// Low and High bound the offsets that had worked; High is one past the end.
 	Low, High uint64
-	// Forgotten is set if the history no longer reaches back to the first message.
-	Forgotten bool
 }
 
 // Established reports whether the stream is known to have got past MPA's handshake.

@@ -10,6 +10,9 @@ import (
 // adapter. What comes sooner, and unasked, was not sent again.
 const quickestTimer = time.Millisecond
 
+// oneRound is how long after a resend those of the following segments belong with it.
+const oneRound = 10 * quickestTimer
+
 // repair is a sender's trouble while it is being recorded. Most senders have none.
 type repair struct {
 	StreamTrouble
@@ -31,7 +34,7 @@ func (s *sender) repairs() *repair {
 func (s *sender) sentAgain(p *packet.Packet, e *Event, end uint32) {
 	r := s.repairs()
 	asked := s.dupAck.Seen() && !before(e.Sequence, s.acked)
-	found := Recovery{Start: e.Time, position: e.Sequence, high: s.next, Size: p.Size, AckedBefore: !before(s.acked, end)}
+	found := Recovery{Start: e.Time, position: e.Sequence, Size: p.Size, AckedBefore: !before(s.acked, end)}
 	if h, ok := s.fillHole(e.Sequence, end); ok {
 		if h.overtaken(p, e, asked) {
 			e.Marks |= MarkLate
@@ -72,11 +75,15 @@ func (h *hole) overtaken(p *packet.Packet, e *Event, asked bool) bool {
 
 // resend counts a resend towards the open recovery, or opens the one that it calls for.
 func (r *repair) resend(found *Recovery, e *Event, end uint32) {
-	if r.Open != nil && r.Open.AckedBefore && before(r.Open.position, e.Sequence) && r.Open.Rounds == 1 && found.AckedBefore {
-		return // the rest of the same round
-	}
-	if r.Open != nil && r.Open.AckedBefore && e.Sequence != r.Open.position {
-		r.finish(r.Open.LastResend.Time)
+	switch o := r.Open; {
+	case o == nil:
+	case o.AckedBefore && e.Sequence != o.position:
+		if found.AckedBefore && before(o.position, e.Sequence) && e.Since(o.LastResend.Moment) < oneRound {
+			return
+		}
+		r.finish(o.LastResend.Time)
+	case !before(o.position, end) && !found.AckedBefore:
+		r.Open = nil // that was a probe with the newest segment; this is where the sender is stuck
 	}
 	if r.Open == nil {
 		r.Open = new(*found)
@@ -111,7 +118,7 @@ func (r *repair) heard(s *sender, e *Event) {
 	case o == nil:
 		if len(s.holes) > 0 && s.dupAck.Frame == e.Frame && s.holes[0].from == s.acked {
 			h := &s.holes[0]
-			r.Open = &Recovery{Start: h.after.Time, End: e.Time, Signal: h.after, Answer: *e, position: h.from, high: s.next}
+			r.Open = &Recovery{Start: h.after.Time, End: e.Time, Signal: h.after, Answer: *e, position: h.from}
 		}
 	case o.AckedBefore:
 		o.Unanswered, o.Answer = 0, *e
