@@ -79,6 +79,9 @@ func Exemplars(r *analyzer.Report, n int) []int {
 	for i := range r.Findings {
 		consider(firstConnection(r, &r.Findings[i]))
 	}
+	if len(ids) == n || len(r.Findings) == 0 {
+		return ids
+	}
 	for _, c := range Worst(r, n) {
 		consider(c)
 	}

@@ -134,6 +134,9 @@ func TestFailureToWriteIsReturned(t *testing.T) {
 
 func BenchmarkText100kConnections(b *testing.B) {
 	r := healthy(100_000)
+	for i := range r.Connections {
+		r.Connections[i].Bytes = uint64(i * 7919 % 100_000) // in no order
+	}
 	for b.Loop() {
 		if err := Text(io.Discard, r, Options{Width: 100}); err != nil {
 			b.Fatal(err)
