@@ -79,7 +79,7 @@ func (t *Tracker) step(u *setup, s Step, from Role, at Moment) bool {
 func (t *Tracker) requested(p *packet.Packet, at Moment, id uint32, transaction uint64, datagram bool) (*setup, bool) {
 	u, r := t.findSetupOfSender(p, id)
 	if u == nil || r != Client || u.Saw(REQ) && u.transaction != transaction || !u.Saw(REQ) && u.closed {
-		u = newSetup(p, at, Client)
+		u = t.setups.begin(p, at, Client)
 		u.Datagram = datagram
 		t.register(u, Client, id)
 	}
@@ -138,7 +138,7 @@ func (u *setup) name(service cm.ServiceID, ip cm.IPHeader, private []byte) {
 func (t *Tracker) answered(p *packet.Packet, at Moment, clientID uint32) (*setup, Role) {
 	u, sender := t.findSetup(p, clientID)
 	if u == nil {
-		u, sender = newSetup(p, at, Server), Server
+		u, sender = t.setups.begin(p, at, Server), Server
 		t.register(u, Client, clientID)
 	}
 	return u, sender
@@ -202,7 +202,7 @@ func (t *Tracker) onDREQ(p *packet.Packet, at Moment, m *cm.DREQ) {
 		if sender = Client; t.spokeSecond(flowKey{p.Src, p.Dst, p.Tunnel, m.RemoteQPN}) {
 			sender = Server
 		}
-		u = newSetup(p, at, sender)
+		u = t.setups.begin(p, at, sender)
 	}
 	if u.Saw(DREQ) && sender != u.Closer {
 		t.crossDREQ(u, sender, at)

@@ -33,6 +33,7 @@ func (r Route) Seen() bool { return r.Last.Seen() || r.LastCM.Seen() }
 
 type route struct {
 	Route
+	key   RouteKey
 	back  *route
 	flows int
 	// uncertain holds the flows whose answers may yet turn out to be others.
@@ -41,12 +42,23 @@ type route struct {
 
 // routeOf returns a route, making it and its reverse if need be.
 func (t *Tracker) routeOf(key RouteKey) *route {
-	if r := t.routes[key]; r != nil {
-		return r
+	// A handshake asks for the same two again and again.
+	switch last := t.lastRoute; {
+	case last != nil && key == last.key:
+		return last
+	case last != nil && key == last.back.key:
+		return last.back
 	}
-	r := new(route)
+	if t.lastRoute = t.routes[key]; t.lastRoute == nil {
+		t.lastRoute = t.newRoute(key)
+	}
+	return t.lastRoute
+}
+
+func (t *Tracker) newRoute(key RouteKey) *route {
+	r := &route{key: key}
 	if r.back = r; key.Src != key.Dst {
-		r.back = &route{back: r}
+		r.back = &route{key: key.Reverse(), back: r}
 	}
 	if len(t.routes) >= maxRoutes {
 		t.evictRoutes()

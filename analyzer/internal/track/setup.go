@@ -26,11 +26,12 @@ type setup struct {
 	retired     bool
 }
 
-// commKey finds a handshake from either side's communication ID.
-type commKey struct {
-	addr   packet.Addr
-	tunnel uint32
-	id     uint32
+// commKey finds a handshake from either side's communication ID. It is a hash,
+// since Go's maps are far faster with one word, so a match has to be verified.
+type commKey uint64
+
+func commKeyOf(addr packet.Addr, tunnel, id uint32) commKey {
+	return commKey(mix(mix(addr.Hi, addr.Lo), uint64(tunnel)<<32|uint64(id)))
 }
 
 type setups struct {
@@ -38,9 +39,11 @@ type setups struct {
 	// closing is a ring of those that have ended and may still draw a late ACK or a resend.
 	closing [lingering]*setup
 	next    int
+	// spare is one that has left the ring, kept so that a stream of connections makes no garbage.
+	spare *setup
 }
 
-func (u *setup) key(r Role) commKey { return commKey{u.ends[r], u.tunnel, u.ids[r]} }
+func (u *setup) key(r Role) commKey { return commKeyOf(u.ends[r], u.tunnel, u.ids[r]) }
 
 // owner is the side under whose ID the handshake is always found.
 func (u *setup) owner() Role {
@@ -50,9 +53,13 @@ func (u *setup) owner() Role {
 	return Server
 }
 
-// newSetup begins a handshake with a message that the given side sent.
-func newSetup(p *packet.Packet, at Moment, sender Role) *setup {
-	u := &setup{
+// begin starts a handshake with a message that the given side sent.
+func (s *setups) begin(p *packet.Packet, at Moment, sender Role) *setup {
+	u := s.spare
+	if s.spare = nil; u == nil {
+		u = new(setup)
+	}
+	*u = setup{
 		Handshake: &Handshake{Wire: wireOf(p), origin: originOf(at.Frame, handshakeSlot, Client)},
 		tunnel:    p.Tunnel,
 	}
@@ -75,25 +82,27 @@ func (t *Tracker) register(u *setup, r Role, id uint32) {
 	t.setups.byID[u.key(r)] = u
 }
 
-// findSetup returns the handshake in which the packet's receiver has that ID, and the role of its sender.
-func (t *Tracker) findSetup(p *packet.Packet, receiverID uint32) (*setup, Role) {
-	u := t.setups.byID[commKey{p.Dst, p.Tunnel, receiverID}]
-	if u == nil {
-		return nil, Client
-	}
-	for _, r := range Roles {
-		if u.hasID[r] && u.ids[r] == receiverID && u.ends[r] == p.Dst && u.ends[r.Peer()] == p.Src {
-			return u, r.Peer()
+// find returns the handshake in which one host has that ID and the other is its peer, and the first one's role.
+func (s *setups) find(host, peer packet.Addr, tunnel, id uint32) (*setup, Role) {
+	if u := s.byID[commKeyOf(host, tunnel, id)]; u != nil {
+		for _, r := range Roles {
+			if u.hasID[r] && u.ids[r] == id && u.ends[r] == host && u.ends[r.Peer()] == peer {
+				return u, r
+			}
 		}
 	}
 	return nil, Client
 }
 
+// findSetup returns the handshake in which the packet's receiver has that ID, and the role of its sender.
+func (t *Tracker) findSetup(p *packet.Packet, receiverID uint32) (*setup, Role) {
+	u, receiver := t.setups.find(p.Dst, p.Src, p.Tunnel, receiverID)
+	return u, receiver.Peer()
+}
+
 // findSetupOfSender returns the handshake in which the packet's sender has that ID, and its role.
 func (t *Tracker) findSetupOfSender(p *packet.Packet, senderID uint32) (*setup, Role) {
-	reversed := packet.Packet{Src: p.Dst, Dst: p.Src, Tunnel: p.Tunnel}
-	u, receiver := t.findSetup(&reversed, senderID)
-	return u, receiver.Peer()
+	return t.setups.find(p.Src, p.Dst, p.Tunnel, senderID)
 }
 
 func (u *setup) flowKey(sender Role) flowKey {
@@ -153,8 +162,11 @@ func (t *Tracker) close(u *setup) {
 	}
 	u.closed = true
 	ring := &t.setups
-	if oldest := ring.closing[ring.next]; oldest != nil && !oldest.retired {
-		t.retireSetup(oldest)
+	if oldest := ring.closing[ring.next]; oldest != nil {
+		if !oldest.retired {
+			t.retireSetup(oldest)
+		}
+		ring.spare = oldest
 	}
 	ring.closing[ring.next] = u
 	ring.next = (ring.next + 1) % lingering

@@ -38,6 +38,7 @@ type Tracker struct {
 	flows      flowTable
 	spare      []*flow
 	routes     map[RouteKey]*route
+	lastRoute  *route
 	setups     setups
 	finished   archive
 	duplicates duplicateFilter
