@@ -9,12 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/device"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/metrics"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/tui"
 )
 
 func newLiveCommand(e *env) *cobra.Command {
@@ -69,17 +71,29 @@ func (l *liveFlags) run(ctx context.Context, e *env) error {
 		e.warnf("serving metrics at http://%s/metrics", listener.Addr())
 	}
 	printer := l.printer(e)
-	showErr := l.show(ctx, e, session, printer, info)
-	stop()
-	captureErr := session.Wait()
-	final := session.Snapshot()
-	if showErr == nil && (captureErr == nil || session.Stats().Packets > 0) {
-		showErr = printer.End(final, session.Stats())
+	if l.tui {
+		err = watch(ctx, e, session)
+	} else {
+		err = stream(session, printer, info)
 	}
-	for _, line := range live.Summary(final, session.Stats()) {
+	stop()
+	return l.conclude(e, session, printer, err)
+}
+
+// conclude reports on what was captured, even if the capture then failed.
+func (l *liveFlags) conclude(e *env, session *live.Session, printer live.Printer, outputErr error) error {
+	captureErr := session.Wait()
+	final, stats := session.Snapshot(), session.Stats()
+	if captureErr != nil && stats.Packets == 0 {
+		return captureErr
+	}
+	if err := printer.End(final, stats); err != nil && outputErr == nil {
+		outputErr = &outfile.Error{Name: "the report", Err: err}
+	}
+	for _, line := range live.Summary(final, stats) {
 		e.warnf("%s", line)
 	}
-	return cmp.Or(captureErr, showErr, l.fail.judge(final.Report))
+	return cmp.Or(captureErr, outputErr, l.fail.judge(final.Report))
 }
 
 func (l *liveFlags) checkStreams(e *env) error {
@@ -147,15 +161,33 @@ func (l *liveFlags) printer(e *env) live.Printer {
 	return live.Text{Out: results.stdout, Options: results.reportOptions(outfile.Standard)}
 }
 
-// show returns when the session or its audience has gone.
-func (l *liveFlags) show(_ context.Context, _ *env, session *live.Session, printer live.Printer, info source.Info) error {
-	if err := printer.Start(info); err != nil {
-		return &outfile.Error{Name: "the findings", Err: err}
-	}
-	for update := range session.Updates() {
-		if err := printer.Update(update); err != nil {
-			return &outfile.Error{Name: "the findings", Err: err}
+// stream returns when the session has ended, or its output cannot be written.
+func stream(session *live.Session, printer live.Printer, info source.Info) error {
+	err := printer.Start(info)
+	for open := true; err == nil && open; {
+		var update live.Update
+		if update, open = <-session.Updates(); open {
+			err = printer.Update(update)
 		}
+	}
+	if err != nil {
+		return &outfile.Error{Name: "the findings", Err: err}
 	}
 	return nil
 }
+
+// watch returns when the user leaves the viewer.
+func watch(ctx context.Context, e *env, session *live.Session) error {
+	options := tui.Options{Output: e.stdout, Color: e.colored(), ASCII: e.ascii, Live: true, Application: program + " " + versionText()}
+	if err := tui.Run(ctx, viewed{session}, options); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// viewed is a session as the viewer wants it.
+type viewed struct{ *live.Session }
+
+func (v viewed) Report() *analyzer.Report    { return v.Snapshot().Report }
+func (v viewed) Progress() analyzer.Progress { return analyzer.Progress{Packets: v.Stats().Packets} }
+func (v viewed) Err() error                  { return v.Wait() }

@@ -44,7 +44,9 @@ func newAnalysis(s *Session, cfg Config, stop func()) *analysis {
 	cfg.Analysis.Name = cmp.Or(cfg.Analysis.Name, s.intake.info.Name)
 	a := &analysis{Session: s, cfg: cfg, stop: stop, analyzer: analyzer.New(cfg.Analysis), tally: newTally()}
 	a.tracker = tracker{urgent: cmp.Or(cfg.StopOn, analyzer.SeverityError), counts: a.tally.Findings}
-	a.publish(a.report())
+	r := a.report()
+	r.Partial = true
+	a.publish(r)
 	return a
 }
 
