@@ -89,9 +89,7 @@ func (f *Files) read(ctx context.Context, readers []*capture.Reader) {
 		err := pump(ctx, r, func(b *batch) bool {
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			for n := range b.packets {
-				f.trackers[i].Add(&b.packets[n])
-			}
+			f.trackers[i].AddAll(b.packets)
 			f.inputs[i].info = b.info
 			f.packets += uint64(len(b.packets))
 			return true

@@ -23,9 +23,7 @@ func (b *batch) decode(d *packet.Decoder) {
 		b.packets = make([]packet.Packet, len(b.Frames), len(b.Frames)+len(b.Frames)/4)
 	}
 	b.packets = b.packets[:len(b.Frames)]
-	for i := range b.Frames {
-		d.Decode(&b.Frames[i], &b.packets[i])
-	}
+	d.DecodeAll(b.Frames, b.packets)
 }
 
 // batchesInFlight lets each goroutine run ahead a little, and keeps all the batches in the processor's cache.

@@ -2,6 +2,7 @@ package packet
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/icrc"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/grh"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/lrh"
@@ -26,10 +27,14 @@ type Decoder struct {
 	missing int // bytes of the packet in hand that were not captured
 	depth   int // tunnels entered
 
-	lrh  lrh.LRH
-	grh  grh.GRH
-	bth  bth.BTH
-	icrc bth.Checksummer
+	lrh lrh.LRH
+	grh grh.GRH
+	bth bth.BTH
+
+	single     icrc.Single
+	row        *icrc.Bulk
+	unverified []unverified
+	inBulk     bool
 }
 
 // Decode overwrites all of p with what the frame holds. It accepts any bytes,

@@ -3,7 +3,7 @@ package packet
 import (
 	"github.com/google/gopacket"
 
-	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/icrc"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/grh"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/lrh"
 )
@@ -43,7 +43,7 @@ func (d *Decoder) infiniBand(frame []byte, exact bool, p *Packet) {
 		}
 	}
 	if d.transportHeaders(packet[start:], size-start, p) {
-		d.verify(bth.FromLRH, packet, p)
+		d.verify(icrc.FromLRH, packet, p)
 	}
 	if !h.NoVCRC {
 		d.mark(LayerVCRC, frame[size:size+lrh.VCRCLen])
@@ -62,7 +62,7 @@ func (d *Decoder) roce1(b []byte, p *Packet) {
 	p.Src, p.Dst = AddrOfGID(d.grh.SGID), AddrOfGID(d.grh.DGID)
 	packet := d.bound(b, grh.Len+size, p)
 	if d.transportHeaders(packet[grh.Len:], size, p) {
-		d.verify(bth.FromGRH, packet, p)
+		d.verify(icrc.FromGRH, packet, p)
 	}
 }
 

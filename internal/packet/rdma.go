@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/gopacket"
 
+	"github.com/ibdump-analyze/ibdump-analyze/internal/icrc"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 
@@ -18,18 +19,11 @@ func (d *Decoder) roce2(ip *datagram, size int, p *Packet) {
 	if !d.transportHeaders(packet[start:], size, p) || !ip.plain {
 		return
 	}
-	framing := bth.FromIPv4
+	framing := icrc.FromIPv4
 	if ip.headerSize == ipv6Size {
-		framing = bth.FromIPv6
+		framing = icrc.FromIPv6
 	}
 	d.verify(framing, packet, p)
-}
-
-func (d *Decoder) verify(framing bth.Framing, packet []byte, p *Packet) {
-	p.CRC = CRCBad
-	if d.icrc.Verify(framing, packet) {
-		p.CRC = CRCGood
-	}
 }
 
 // transportHeaders decodes b, the captured part of the size bytes from the BTH

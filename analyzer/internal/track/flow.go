@@ -57,9 +57,11 @@ type flow struct {
 
 // flowOf returns the packet's flow, which it makes if need be.
 func (t *Tracker) flowOf(p *packet.Packet, at Moment) *flow {
-	f := t.flows.find(keyOf(p))
-	if f == nil {
-		f = t.newFlow(keyOf(p), originOf(at.Frame, flowSlot, Client))
+	f := t.expected
+	if f == nil || !f.key.matches(p) || f.route == nil { // a released flow has no route
+		if f = t.flows.find(keyOf(p)); f == nil {
+			f = t.newFlow(keyOf(p), originOf(at.Frame, flowSlot, Client))
+		}
 	}
 	if f.packets == 0 {
 		f.wire, f.transport = wireOf(p), p.Opcode.Transport()
@@ -92,7 +94,8 @@ func (t *Tracker) release(f *flow) {
 	if f.trail != nil {
 		t.trails++
 	}
-	*f = flow{window: f.window.recycle(&t.windowSlots)}
+	t.windowSlots += f.window.drawn()
+	*f = flow{}
 	if len(t.spare) < lingering {
 		t.spare = append(t.spare, f)
 	}

@@ -32,8 +32,24 @@ type flowSlotEntry struct {
 	flow *flow
 }
 
-func (t *flowTable) hash(k *flowKey) uint64 {
-	return mix(mix(k.src.Lo^t.seed, k.src.Hi^uint64(k.tunnel)), mix(k.dst.Lo^t.seed, k.dst.Hi^uint64(k.qp)<<32))
+func (t *flowTable) hash(k *flowKey) uint64 { return t.hashOf(k.src, k.dst, k.tunnel, k.qp) }
+
+func (t *flowTable) hashOf(src, dst packet.Addr, tunnel uint32, qp ib.QPN) uint64 {
+	return mix(mix(src.Lo^t.seed, src.Hi^uint64(tunnel)), mix(dst.Lo^t.seed, dst.Hi^uint64(qp)<<32))
+}
+
+// guess returns the flow with that hash, without looking at the flow itself.
+func (t *flowTable) guess(hash uint64) *flow {
+	mask := uint64(len(t.slots) - 1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		if s := &t.slots[i]; s.hash == hash || s.flow == nil {
+			return s.flow
+		}
+	}
+}
+
+func (k *flowKey) matches(p *packet.Packet) bool {
+	return k.qp == p.DestQP && k.src == p.Src && k.dst == p.Dst && k.tunnel == p.Tunnel
 }
 
 func (t *flowTable) find(k flowKey) *flow {
@@ -43,15 +59,10 @@ func (t *flowTable) find(k flowKey) *flow {
 	hash, mask := t.hash(&k), uint64(len(t.slots)-1)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		s := &t.slots[i]
-		if s.flow == nil || s.hash == hash && s.flow.key.equal(&k) {
+		if s.flow == nil || s.hash == hash && s.flow.key == k {
 			return s.flow
 		}
 	}
-}
-
-func (k *flowKey) equal(o *flowKey) bool {
-	return k.src.Lo == o.src.Lo && k.dst.Lo == o.dst.Lo && k.qp == o.qp &&
-		k.src.Hi == o.src.Hi && k.dst.Hi == o.dst.Hi && k.tunnel == o.tunnel
 }
 
 func (t *flowTable) insert(f *flow) {

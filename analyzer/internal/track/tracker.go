@@ -35,7 +35,10 @@ type Tracker struct {
 	census   *Census
 	censuses []*Census
 
-	flows      flowTable
+	flows flowTable
+	// expected is probably the flow of the packet in hand; see AddAll.
+	expected   *flow
+	warmth     uint64
 	spare      []*flow
 	routes     map[RouteKey]*route
 	lastRoute  *route

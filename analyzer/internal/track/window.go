@@ -6,6 +6,8 @@ import "github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 type window struct {
 	ring        []Sample // its length is a power of two
 	head, count int32
+	// first is the ring until two requests are open at once, which saves most flows a cache miss.
+	first [1]Sample
 }
 
 // freeWindow is the size that each flow has without drawing on the shared budget.
@@ -20,7 +22,7 @@ func (w *window) full(budget *int) bool {
 	case int(w.count) < size:
 		return false
 	case size == 0:
-		w.ring = make([]Sample, 1)
+		w.ring = w.first[:]
 		return false
 	case size >= maxWindow, size >= freeWindow && *budget < size:
 		return true
@@ -80,15 +82,8 @@ func (w *window) former(psn ib.PSN) *Sample {
 	return nil
 }
 
-// recycle returns an empty window for another flow, and gives back what this one drew.
-func (w *window) recycle(budget *int) window {
-	if len(w.ring) > freeWindow {
-		*budget += len(w.ring) - freeWindow
-		return window{}
-	}
-	clear(w.ring)
-	return window{ring: w.ring}
-}
+// drawn returns how much of the shared budget the window has taken.
+func (w *window) drawn() int { return max(0, len(w.ring)-freeWindow) }
 
 // absences marks which of a flow's latest PSNs have never been seen.
 type absences [absenceSpan / 64]uint64
