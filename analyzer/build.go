@@ -156,11 +156,13 @@ func findingOf(from *check.Finding) Finding {
 	f := Finding{
 		Check: string(from.Check), Severity: severities[from.Severity], Confidence: ConfidenceCertain,
 		Headline: safetext.Line(from.Headline), Connections: append([]int{}, from.Connections...),
-		Symptom: from.Symptom, Occurrences: from.Occurrences, Cost: from.Cost,
+		Hosts: []string{}, Symptom: from.Symptom, Occurrences: from.Occurrences, Cost: from.Cost,
 		Notes: safeLines(from.Notes), Next: safeLines(from.Next), Evidence: []Evidence{}, Candidates: []Candidate{},
 	}
-	for i, host := range from.Hosts() {
-		f.hosts[i] = host.String()
+	for _, host := range from.Hosts() {
+		if !host.IsZero() {
+			f.Hosts = append(f.Hosts, host.String())
+		}
 	}
 	if from.Likely {
 		f.Confidence = ConfidenceLikely

@@ -43,6 +43,8 @@ type Finding struct {
 	Headline string `json:"headline"`
 	// Connections are IDs. The evidence is from the first, which was the first to suffer.
 	Connections []int `json:"connections"`
+	// Hosts are the two between which it first happened, the sender first. It is empty for a flaw of the capture.
+	Hosts []string `json:"hosts"`
 	// Time is when the trouble began.
 	Time time.Time `json:"time,omitzero"`
 	// Symptom is the IBV_WC_* status or RDMA_CM_EVENT_* that the application got,
@@ -61,8 +63,6 @@ type Finding struct {
 	// WiresharkFilter selects the evidence in the capture of the first piece of
 	// evidence; see [Finding.Filter] for the others.
 	WiresharkFilter string `json:"wireshark_filter"`
-
-	hosts [2]string
 }
 
 // Evidence is a frame that a finding rests on.

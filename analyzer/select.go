@@ -67,7 +67,7 @@ func (r *Report) Select(s Selection) *Report {
 	for _, f := range r.Findings {
 		if len(f.Connections) == 0 {
 			aboutCapture := strings.HasPrefix(f.Check, "capture-") || f.Check == "no-rdma-traffic"
-			if aboutCapture || !byConnection && s.hasHost(f.hosts[:]...) && s.overlaps(f.Time, f.Time) {
+			if aboutCapture || !byConnection && s.hasHost(f.Hosts...) && s.overlaps(f.Time, f.Time) {
 				out.Findings = append(out.Findings, f)
 			}
 			continue

@@ -1,6 +1,10 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+import (
+	"fmt"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+)
 
 // handshakeIncomplete holds if the server kept repeating its REP, which it does until an RTU or data arrives.
 func handshakeIncomplete(h *handshake) *Finding {
@@ -21,6 +25,9 @@ func handshakeIncomplete(h *handshake) *Finding {
 	f.citeFrame(h.rep.Last, "REP", "copy %d, %s after the first", h.rep.Count, lasted(h.rep.Last.Since(h.rep.First)))
 	over := h.exhausted(h.rep) || h.Closed().Seen() || h.rej.Count > 0
 	f.Symptom, f.Stalled = symptom("server", cmUnreachable, h.exhaustedByCount(h.rep)), !over
+	if h.rej.Count > 0 {
+		f.Symptom = fmt.Sprintf("the %v saw %s, status %d", h.Rejecter.Peer(), cmRejected, uint16(h.Reason))
+	}
 	switch {
 	case rtu.Count > 0:
 		f.variant = "RTU"

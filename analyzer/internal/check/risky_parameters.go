@@ -28,13 +28,14 @@ func riskyParameters(v View) *Finding {
 		f = newFinding(RiskyParameters, Note, "the REQ declares an ACK timeout of %s, below the round trip of %s", lasted(d), lasted(roundTrip))
 	case h.Offer.Retries == 0 && v.Service != ulp.IPoIB: // IPoIB does so by design, and leaves recovery to TCP
 		f = newFinding(RiskyParameters, Note, "the REQ declares a retry count of 0, so one lost packet ends the connection")
-		f.variant = "retries"
+		f.variant, f.scene = "retries", v.sceneOf(track.Client)
 		f.citeFrame(h.Copies(track.REQ).First, "REQ", "retry count 0, for both QPs")
 		return f.next("set retry_count to 7 in rdma_conn_param")
 	default:
 		return nil
 	}
 	f.citeFrame(h.Copies(track.REQ).First, "REQ", "local ACK timeout code %d, for the server's QP", uint8(timeout))
+	f.scene = v.sceneOf(track.Client)
 	f.note("it is derived from the path's packet life time, so a path record with a life time of 0 gives this")
 	return f.next("take the path from the SA (`saquery -p`) or give it a packet life time of about 18; or set RDMA_OPTION_ID_ACK_TIMEOUT to 14 or more")
 }

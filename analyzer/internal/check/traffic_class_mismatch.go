@@ -29,6 +29,7 @@ func trafficClassMismatch(s *Subject) *Finding {
 		return farRewrites(s)
 	}
 	f := newFinding(TrafficClassMismatch, Note, "%s", difference)
+	f.scene = s.Setup.sceneOf(track.Client)
 	f.citeFrame(client.Last, "packet", "from the client").citeFrame(server.Last, "packet", "from the server")
 	return f.next(whichIsLossless)
 }
