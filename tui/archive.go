@@ -46,6 +46,7 @@ type packet struct {
 type archive interface {
 	detail(*connection) analyzer.Detail
 	explanation(check string) (explain.Page, bool)
+	sketch(*analyzer.Report, *connection) *ladder.Ladder
 	ladder(context.Context, *analyzer.Report, *connection) (*ladder.Ladder, error)
 	unfold(ctx context.Context, l *ladder.Ladder, fold *ladder.Fold, skip uint64) ([]ladder.Row, error)
 	packet(context.Context, *analyzer.Report, frameRef) (*packet, error)
@@ -57,6 +58,20 @@ type captures struct{}
 func (captures) detail(c *connection) analyzer.Detail { return c.Detail() }
 
 func (captures) explanation(check string) (explain.Page, bool) { return explain.Lookup(check) }
+
+// sketch lays out the few packets that the analysis kept, without reading anything.
+func (captures) sketch(r *analyzer.Report, c *connection) *ladder.Ladder {
+	b := ladder.NewBuilder(r, c, ladder.Options{MaxRows: ladderRows, Unfolded: true})
+	for _, e := range c.Retained() {
+		b.Add(&e)
+	}
+	l := b.Ladder()
+	if l.Packets < c.Packets {
+		// What looks like silence may be packets that were not kept.
+		l.Rows = slices.DeleteFunc(l.Rows, func(r ladder.Row) bool { return r.Kind == ladder.RowGap })
+	}
+	return l
+}
 
 func (captures) ladder(ctx context.Context, r *analyzer.Report, c *connection) (*ladder.Ladder, error) {
 	ladders, err := ladder.Build(ctx, r, []int{c.ID}, ladder.Options{MaxRows: ladderRows, MaxPoints: plotPoints})

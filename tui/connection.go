@@ -11,6 +11,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // The tabs of a connection.
@@ -21,6 +22,10 @@ const (
 	tabPlot
 	tabExplanation
 )
+
+// slowToReplay is the number of packets from which reading a capture again is a
+// wait. Meanwhile the ladder shows what the analysis kept.
+const slowToReplay = 100_000
 
 // connectionScreen is one connection's ladder, with what explains it.
 type connectionScreen struct {
@@ -62,6 +67,10 @@ func newConnectionScreen(m *model, r *analyzer.Report, c *connection, pinned *an
 	s.pinned = s.pinnedText
 	if pinned == nil || m.size.width >= wideScreen {
 		s.chosen = tabPacket
+	}
+	if slices.ContainsFunc(r.Captures, func(c analyzer.Capture) bool { return c.Packets >= slowToReplay }) && !m.options.Live {
+		s.show(r, c, m.archive.sketch(r, c))
+		s.ladder.sketched = true
 	}
 	return s
 }
@@ -110,7 +119,9 @@ func (s *connectionScreen) refresh() tea.Cmd {
 		func(ctx context.Context) (*ladder.Ladder, error) { return archive.ladder(ctx, r, c) },
 		func(l *ladder.Ladder, err error) tea.Cmd {
 			s.rested = time.Now().Add(restFactor * time.Since(began))
-			s.show(r, c, l, err)
+			if s.ladder.err = err; err == nil {
+				s.show(r, c, l)
+			}
 			return tea.Batch(s.sync(), s.refresh())
 		})
 }
@@ -132,12 +143,8 @@ func successor(r *analyzer.Report, old *connection) *connection {
 	return nearest
 }
 
-func (s *connectionScreen) show(r *analyzer.Report, c *connection, l *ladder.Ladder, err error) {
-	if s.ladder.err = err; err != nil {
-		return
-	}
+func (s *connectionScreen) show(r *analyzer.Report, c *connection, l *ladder.Ladder) {
 	first := s.ladder.ladder == nil
-	s.unfolding.stop()
 	s.adopt(r, c, s.finding())
 	s.ladder.set(r, l)
 	if f := s.finding(); first && f != nil {
@@ -155,7 +162,7 @@ func (s *connectionScreen) sync() tea.Cmd {
 	if len(row.Pins) > 0 && !slices.ContainsFunc(row.Pins, isPinned) {
 		s.pin(&s.report.Findings[row.Pins[0].Finding])
 	}
-	if s.chosen != tabPacket {
+	if s.chosen != tabPacket || s.ladder.sketched {
 		return nil
 	}
 	return s.packet.show(s.report, s.ladder.frame())
@@ -198,7 +205,7 @@ func (s *connectionScreen) open() tea.Cmd {
 	if !folds {
 		s.chosen, s.onSide = tabPacket, s.ladder.selected() != nil
 	}
-	if want == nil {
+	if want == nil || s.ladder.sketched {
 		return nil
 	}
 	l, archive := s.ladder.ladder, s.m.archive
@@ -214,9 +221,18 @@ func (s *connectionScreen) open() tea.Cmd {
 		})
 }
 
-func (s *connectionScreen) title() line {
-	c := s.connection
-	return line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, {string(c.Verdict), verdictInk[c.Verdict]}, {"  " + report.Ends(c) + "  " + report.Carrier(c), plain}}
+func (s *connectionScreen) title() line { return s.heading(s.m.titleWidth()) }
+
+// heading keeps the ends of both addresses, and drops the fabric if it must.
+func (s *connectionScreen) heading(width int) line {
+	t, c := s.m.theme, s.connection
+	l := line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, {string(c.Verdict), verdictInk[c.Verdict]}, blank(columnGutter)}
+	if all := append(l, span{t.clean(report.Ends(c) + "  " + report.Carrier(c)), plain}); all.width() <= width {
+		return all
+	}
+	arrow := t.clean(" → ")
+	each := (width - l.width() - words.Width(arrow)) / 2
+	return append(l, span{t.elide(t.clean(c.Client.String()), each) + arrow + t.elide(t.clean(c.Server.String()), each), plain})
 }
 
 func (s *connectionScreen) hints() []hint {
@@ -265,7 +281,7 @@ func (s *connectionScreen) findingsText(t *theme, width int) []line {
 func (s *connectionScreen) exported() []line {
 	const width = 120
 	t := s.m.theme
-	lines := slices.Concat([]line{inked(plain, capturesTitle(s.report)), s.title(), nil}, s.ladder.all(t, width))
+	lines := slices.Concat([]line{inked(plain, capturesTitle(s.report)), s.heading(2 * width), nil}, s.ladder.all(t, width))
 	for _, f := range s.findings {
 		lines = slices.Concat(lines, []line{nil}, findingText(t, s.report, f, frameID{}, width))
 	}

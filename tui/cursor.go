@@ -107,7 +107,24 @@ func (c *cursor) position(n int) string {
 type list struct {
 	rows    int
 	row     func(int) []line
-	focused bool
+	pointer pointer
+}
+
+// pointer is how a list shows its selected row.
+type pointer uint8
+
+const (
+	pointerHidden pointer = iota
+	pointerResting
+	pointerActive
+)
+
+// pointerIf is active in the pane that has the keys.
+func pointerIf(focused bool, otherwise pointer) pointer {
+	if focused {
+		return pointerActive
+	}
+	return otherwise
 }
 
 // draw scrolls as far as it must to show the selected row, and draws what is then visible.
@@ -128,8 +145,8 @@ func (c *cursor) draw(t *theme, l list, s size) []line {
 		i := c.top + c.page
 		for n, text := range row(i) {
 			text = append(line{blank(gutterWidth)}, text...)
-			if i == c.at && n == 0 {
-				text = point(t, text, s.width, l.focused)
+			if i == c.at && n == 0 && l.pointer != pointerHidden {
+				text = l.pointer.mark(t, text, s.width)
 			}
 			lines = append(lines, text)
 		}
@@ -137,8 +154,8 @@ func (c *cursor) draw(t *theme, l list, s size) []line {
 	return lines[:min(len(lines), s.height)]
 }
 
-func point(t *theme, l line, width int, focused bool) line {
-	if l[0] = (span{"►", strong}); focused {
+func (p pointer) mark(t *theme, l line, width int) line {
+	if l[0] = (span{"►", strong}); p == pointerActive {
 		return inked(selected, t.fit(l, width).String())
 	}
 	return l

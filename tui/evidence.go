@@ -116,7 +116,7 @@ func (p *evidenceList) view(t *theme, s size, focused bool) ([]line, string) {
 	}
 	return p.cursor.draw(t, list{len(cited), func(i int) []line {
 		return t.wrap(evidenceLine(p.report, &cited[i]), s.width-gutterWidth, 2)
-	}, focused}, s), p.cursor.position(len(cited))
+	}, pointerIf(focused, pointerResting)}, s), p.cursor.position(len(cited))
 }
 
 func evidenceLine(r *analyzer.Report, e *analyzer.Evidence) line {

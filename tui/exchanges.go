@@ -177,7 +177,7 @@ func (p *exchangeTable) view(t *theme, s size, focused bool) ([]line, string) {
 		return []line{inked(quiet, fmt.Sprintf(" None matches. %v clears the filter.", actBack))}, ""
 	}
 	table := fitTable(t, p.columns(), p.rows, &p.cursor, size{s.width - gutterWidth, s.height})
-	rows := list{len(p.rows), func(i int) []line { return []line{table.row(p.rows[i])} }, focused}
+	rows := list{len(p.rows), func(i int) []line { return []line{table.row(p.rows[i])} }, pointerIf(focused, pointerResting)}
 	header := append(line{blank(gutterWidth)}, table.header()...)
 	return append([]line{header}, p.cursor.draw(t, rows, size{s.width, s.height - 1})...), p.cursor.position(len(p.rows))
 }

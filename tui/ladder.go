@@ -13,12 +13,24 @@ const pageSize = 1000
 
 // page is the part of a fold that is unfolded.
 type page struct {
+	head frameID // the fold's first frame, by which it is known in a later ladder
 	fold *ladder.Fold
 	skip uint64
 	rows []ladder.Row
 }
 
 func (p *page) end() uint64 { return min(p.skip+pageSize, p.fold.Packets) }
+
+// in returns the page as part of a row of a later ladder, or nil if it does not fit that.
+func (p *page) in(row *ladder.Row) *page {
+	if row.Kind != ladder.RowFold || frameOf(&row.Event) != p.head {
+		return nil
+	}
+	if moved := (&page{p.head, row.Fold, p.skip, p.rows}); moved.end() == p.end() {
+		return moved
+	}
+	return nil
+}
 
 // role is what a rung does.
 type role uint8
@@ -45,7 +57,9 @@ func (r rung) sameAs(other rung) bool {
 type ladderPane struct {
 	report *analyzer.Report
 	ladder *ladder.Ladder // nil until it has been read
-	err    error
+	// sketched is set while the ladder is only what the analysis kept.
+	sketched bool
+	err      error
 	// pages has the open folds, by their first frame.
 	pages  map[frameID]*page
 	rungs  []rung
@@ -58,14 +72,11 @@ func (p *ladderPane) set(r *analyzer.Report, l *ladder.Ladder) {
 	pages := map[frameID]*page{}
 	for i := range l.Rows {
 		row := &l.Rows[i]
-		if old := p.pages[frameOf(&row.Event)]; old != nil && row.Kind == ladder.RowFold && row.Fold.Packets >= old.fold.Packets {
-			// A last page that the fold has outgrown would lack rows, so it closes.
-			if kept := (&page{row.Fold, old.skip, old.rows}); kept.end() == old.end() {
-				pages[frameOf(&row.Event)] = kept
-			}
+		if old := p.pages[frameOf(&row.Event)]; old != nil && old.in(row) != nil {
+			pages[old.head] = old.in(row)
 		}
 	}
-	p.report, p.ladder, p.pages = r, l, pages
+	p.report, p.ladder, p.pages, p.sketched = r, l, pages, false
 	p.flatten()
 }
 
@@ -164,11 +175,11 @@ func (p *ladderPane) toggle() (want *page, folds bool) {
 	case r == nil || r.Kind != ladder.RowFold:
 		return nil, false
 	case r.page == nil:
-		return &page{fold: r.Fold}, true
+		return &page{head: frameOf(&r.Event), fold: r.Fold}, true
 	case r.role == roleEarlier:
-		return &page{fold: r.Fold, skip: r.page.skip - pageSize}, true
+		return &page{head: frameOf(&r.Event), fold: r.Fold, skip: r.page.skip - pageSize}, true
 	case r.role == roleLater:
-		return &page{fold: r.Fold, skip: r.page.end()}, true
+		return &page{head: frameOf(&r.Event), fold: r.Fold, skip: r.page.end()}, true
 	default:
 		delete(p.pages, frameOf(&r.Event))
 		p.flatten()
@@ -178,9 +189,13 @@ func (p *ladderPane) toggle() (want *page, folds bool) {
 
 // unfold shows a page. After turning one, the cursor is where reading goes on.
 func (p *ladderPane) unfold(next *page) {
-	head := slices.IndexFunc(p.rungs, func(r rung) bool { return r.Fold == next.fold })
-	before, id := p.rungs[head].page, frameOf(&p.rungs[head].Event)
-	p.pages[id], p.cursor.follow = next, false
+	head := slices.IndexFunc(p.rungs, func(r rung) bool { return next.in(r.Row) != nil })
+	if head < 0 {
+		return // The ladder has changed meanwhile.
+	}
+	before := p.rungs[head].page
+	next = next.in(p.rungs[head].Row)
+	p.pages[next.head], p.cursor.follow = next, false
 	p.flatten()
 	first := slices.IndexFunc(p.rungs, func(r rung) bool { return r.page == next && r.role == roleUnfolded })
 	switch {

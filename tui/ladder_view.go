@@ -51,7 +51,7 @@ func (p *ladderPane) view(t *theme, s size, focused bool) ([]line, string) {
 	}
 	header, row := p.layout(t, s.width-gutterWidth)
 	lines = append(lines, append(line{blank(gutterWidth)}, header...))
-	lines = append(lines, p.cursor.draw(t, list{len(p.rungs), row, focused}, size{s.width, s.height - len(lines)})...)
+	lines = append(lines, p.cursor.draw(t, list{len(p.rungs), row, pointerIf(focused, pointerResting)}, size{s.width, s.height - len(lines)})...)
 	return lines, p.cursor.position(len(p.rungs))
 }
 
@@ -71,6 +71,9 @@ func (p *ladderPane) notes(t *theme, width int) []line {
 		return t.wrap(labelled(bad, "cannot read the packets", p.err.Error()), width, 0)
 	case p.ladder == nil:
 		return []line{inked(quiet, " Reading the connection's packets…")}
+	case p.sketched:
+		kept := fmt.Sprintf(" Reading… Meanwhile, the %s of %s that the analysis kept:", words.Number(p.ladder.Packets), words.Count(p.ladder.Connection.Packets, "packet"))
+		return []line{inked(warning, kept)}
 	case p.ladder.Incomplete:
 		return t.wrap(inked(warning, p.ladder.Note()), width, 0)
 	}

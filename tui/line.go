@@ -7,6 +7,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
+// leastRoom is the width that wrapped text keeps, however far it is indented.
+const leastRoom = 20
+
 // span is text in one ink. It need not be clean.
 type span struct {
 	text string
@@ -121,9 +124,9 @@ func paneTitle(title string, focused bool) line {
 // after the first are indented by hang.
 func (t *theme) wrap(l line, width, hang int) []line {
 	var lines []line
-	const leastRoom = 2 // for the widest character
-	hang = max(min(hang, width/2), 0)
-	for l = t.cleanLine(l); l.width() > width && width-hang >= leastRoom; {
+	const widestCharacter = 2
+	hang = min(hang, max(width/2, width-leastRoom))
+	for l = t.cleanLine(l); l.width() > width && width-hang >= widestCharacter; {
 		text := l.String()
 		at, skip := len(ansi.Truncate(text, width, "")), 0
 		if space := strings.LastIndexByte(text[:at+1], ' '); space > hang && strings.TrimSpace(text[:space]) != "" {
@@ -151,7 +154,7 @@ func (t *theme) elide(text string, width int) string {
 // grid aligns rows of equal length and wraps their last column. Where that
 // would leave it too little room, the last column goes under the others.
 func (t *theme) grid(rows [][]string, width int, inkOf func(row int) ink) []line {
-	const indent, gutter, leastRoom = 2, 2, 20
+	const indent, gutter = 2, 2
 	if len(rows) == 0 {
 		return nil
 	}

@@ -145,7 +145,6 @@ func (m *model) draw() []line {
 		return t.box(t.wrap(inked(plain, text), width, 0), m.size)
 	}
 	footer := m.footer()
-	footer = footer[:min(len(footer), m.size.height/3)]
 	body := size{width, m.size.height - 1 - len(footer)}
 	lines := []line{t.spread(m.top().title(), m.status(), width)}
 	lines = append(lines, t.box(m.top().view(body), body)...)
@@ -160,10 +159,21 @@ func (m *model) status() line {
 	return status
 }
 
+// titleWidth is the room that the status leaves.
+func (m *model) titleWidth() int {
+	if status := m.status(); len(status) > 0 {
+		return m.size.width - status.width() - columnGutter
+	}
+	return m.size.width
+}
+
 func (m *model) footer() []line {
 	var lines []line
 	if m.notice != nil {
 		lines = m.theme.wrap(m.notice, m.size.width, 0)
+	}
+	if most := m.size.height / 2; len(lines) > most {
+		lines = append(lines[:most-1], inked(warning, "… and more than fits here"))
 	}
 	switch {
 	case m.prompt != nil:

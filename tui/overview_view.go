@@ -32,7 +32,7 @@ func (o *overview) title() line {
 		return title
 	}
 	t := o.m.theme
-	room := o.m.size.width - title.width() - t.cleanLine(o.m.status()).width() - 2*columnGutter
+	room := o.m.titleWidth() - title.width() - columnGutter
 	return append(title, blank(columnGutter), span{t.elide(t.clean(capturesTitle(o.shown.report)), room), plain})
 }
 
@@ -60,6 +60,9 @@ func (o *overview) verdict(s size) []line {
 		lines = append(lines, t.wrap(labelled(bad, "reading failed", err.Error()), s.width, 2)...)
 	}
 	for _, caveat := range o.shown.caveats {
+		if caveat.Label == "partial" && !o.m.feed.final {
+			continue // The verdict and the status both say so.
+		}
 		lines = append(lines, t.wrap(labelled(warning, caveat.Label, caveat.Text), s.width, 2)...)
 	}
 	if most := max(s.height/4, 2); len(lines) > most {
@@ -76,7 +79,7 @@ func (o *overview) findingsPane(s size) []line {
 	}
 	rows := list{len(findings), func(i int) []line {
 		return t.wrap(headline(&findings[i]), s.width-gutterWidth, 2)
-	}, o.onFindings}
+	}, pointerIf(o.onFindings, pointerHidden)}
 	lines := o.findings.draw(t, rows, s)
 	return append([]line{t.rule(paneTitle("Findings", o.onFindings), o.findings.position(len(findings)), s.width)}, lines...)
 }
@@ -101,7 +104,7 @@ func (o *overview) connectionsPane(s size) []line {
 			mark = span{"*", strong}
 		}
 		return []line{append(line{mark}, table.row(connections[i])...)}
-	}, !o.onFindings}
+	}, pointerIf(!o.onFindings, pointerHidden)}
 	lines = append(lines, append(line{blank(gutterWidth + markWidth)}, table.header()...))
 	return t.box(append(lines, o.connections.draw(t, rows, body)...), s)
 }

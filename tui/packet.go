@@ -44,11 +44,13 @@ type packetPane struct {
 	bytes   hexView
 }
 
-func newPacketPane(m *model) packetPane { return packetPane{m: m, toggled: map[string]bool{}} }
+func newPacketPane(m *model) packetPane {
+	return packetPane{m: m, want: frameRef{caption: "Reading…"}, toggled: map[string]bool{}}
+}
 
 // show starts to read a frame, unless it is the one shown. Frame 0 is none.
 func (p *packetPane) show(r *analyzer.Report, want frameRef) tea.Cmd {
-	if want.frameID == p.want.frameID && p.name != "" {
+	if want.frameID == p.want.frameID && want.number != 0 {
 		return nil
 	}
 	p.reading.stop()
@@ -60,7 +62,8 @@ func (p *packetPane) show(r *analyzer.Report, want frameRef) tea.Cmd {
 	return start(p.m.workers, &p.reading,
 		func(ctx context.Context) (*packet, error) { return archive.packet(ctx, r, want) },
 		func(read *packet, err error) tea.Cmd {
-			if p.packet, p.err = read, err; err == nil {
+			if p.err = err; err == nil {
+				p.packet = read
 				p.flatten()
 			}
 			return nil
@@ -165,7 +168,7 @@ func (p *packetPane) fields(t *theme, s size, focused bool) []line {
 			l = append(l, span{": " + value, plain})
 		}
 		return t.wrap(l, s.width-gutterWidth, r.depth+4)
-	}, focused}, s), s)
+	}, pointerIf(focused, pointerResting)}, s), s)
 }
 
 // absence says what is known of a frame whose bytes are not at hand, and why they are not.

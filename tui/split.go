@@ -85,7 +85,10 @@ func (s *split) hints(own ...hint) []hint {
 	if !s.onSide {
 		hints = append(hints, s.main.pane.hints()...)
 	}
-	return slices.Concat(hints, s.side().hints(), own, []hint{{actMaximize, "maximize"}})
+	if s.onSide || !s.maximized {
+		hints = append(hints, s.side().hints()...)
+	}
+	return slices.Concat(hints, own, []hint{{actMaximize, "maximize"}})
 }
 
 func (s *split) view(t *theme, all size) []line {
@@ -100,9 +103,9 @@ func (s *split) view(t *theme, all size) []line {
 		side.height -= len(pinned)
 		return beside(s.mainView(t, size{all.width - side.width - 1, all.height}), span{"│", quiet}, append(pinned, s.sideView(t, side)...))
 	}
-	// The pane in focus gets the larger share, and the side whatever the main one leaves.
+	// A plot or the pane in focus gets the larger share, and the side whatever the main one leaves.
 	share := all.height * 3 / 5
-	if s.onSide {
+	if _, isPlot := s.side().(*plotPane); s.onSide || isPlot {
 		share = max(all.height/4, 3)
 	}
 	main := s.mainLines(t, size{all.width, share})

@@ -122,10 +122,10 @@ func helpText(t *theme, width int) []line {
 	if width >= 2*columnWidth {
 		all := helpText(t, columnWidth)
 		half := len(all) / 2
-		for all[half-1] != nil {
-			half++
+		for all[half-1] != nil { // back to the start of a group
+			half--
 		}
-		column := size{columnWidth, half}
+		column := size{columnWidth, len(all) - half}
 		return beside(t.box(all[:half], column), span{}, t.box(all[half:], column))
 	}
 	var lines []line
