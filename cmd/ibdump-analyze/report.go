@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/htmlreport"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
 )
 
@@ -74,7 +75,10 @@ func writeReport(ctx context.Context, w io.Writer, r *analyzer.Report, format st
 	case "markdown":
 		return report.Markdown(ctx, w, r, o)
 	case "html":
-		return usagef("HTML is not wired yet")
+		if o.SelectedFrom > 0 {
+			return htmlreport.WriteSelection(ctx, w, r, o.SelectedFrom)
+		}
+		return htmlreport.Write(ctx, w, r)
 	}
 	return report.Text(w, r, o)
 }
