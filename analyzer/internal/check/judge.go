@@ -25,6 +25,14 @@ func NewJob(vantages []*track.Snapshot) *Job {
 // Judge returns a connection's findings, worst first. It has at most one error,
 // since whatever follows a failure is its effect, and one finding of each check.
 func (job *Job) Judge(s *Subject) []*Finding {
+	found := corroborate(s, job.judge(s))
+	for _, f := range found {
+		f.Time = s.Clocks.Began(f)
+	}
+	return found
+}
+
+func (job *Job) judge(s *Subject) []*Finding {
 	if s.Setup.Stream != nil {
 		return tidy(job.judgeStream(s))
 	}
@@ -41,8 +49,8 @@ func (job *Job) Judge(s *Subject) []*Finding {
 	failure := judgeFailure(s)
 	add(failure)
 	for _, r := range track.Roles {
-		if q := s.requester(r); !q.Untroubled() {
-			found = append(found, judgeSlowness(&q, failure != nil)...)
+		if q := s.troubled(r); q != nil {
+			found = append(found, judgeSlowness(q, failure != nil)...)
 		}
 	}
 	if failure == nil {
@@ -71,14 +79,14 @@ var failures = []func(*requester) *Finding{
 func judgeFailure(s *Subject) *Finding {
 	var worst *Finding
 	for _, r := range track.Roles {
-		q := s.requester(r)
-		if q.Untroubled() {
+		q := s.troubled(r)
+		if q == nil {
 			continue
 		}
-		f := firstProven(&q, failures)
+		f := firstProven(q, failures)
 		switch {
 		case f == nil:
-		case worst == nil, vague(worst) && !vague(f), vague(worst) == vague(f) && f.Time < worst.Time:
+		case worst == nil, vague(worst) && !vague(f), vague(worst) == vague(f) && s.Clocks.Began(f) < s.Clocks.Began(worst):
 			worst = f
 		}
 	}

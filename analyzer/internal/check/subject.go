@@ -19,6 +19,11 @@ type Subject struct {
 	Setup View
 	// From is, for each side, the view nearest to it, by which its requests are judged.
 	From [2]View
+	// Far sets what each side sent beside what the other end received.
+	Far [2]Far
+	// Accompanied is set if other captures saw the same traffic, though perhaps not this connection.
+	Accompanied bool
+	Clocks      Clocks
 }
 
 // SeenOnce returns the subject for a connection that one vantage point saw.
@@ -35,6 +40,14 @@ type requester struct {
 func (s *Subject) requester(r track.Role) requester {
 	v := s.From[r]
 	return requester{View: v, subject: s, role: r, Requests: v.Sides[r].Requests}
+}
+
+// troubled returns the side's requester, or nil if nothing about its requests is out of the ordinary.
+func (s *Subject) troubled(r track.Role) *requester {
+	if s.From[r].Sides[r].Requests.Untroubled() {
+		return nil
+	}
+	return new(s.requester(r))
 }
 
 func (q *requester) self() *track.Side { return &q.Sides[q.role] }
