@@ -60,14 +60,15 @@ func NewConversation(pool *Pool) *Conversation {
 
 // Add takes a TCP segment that a side sent. It does not keep p.
 func (c *Conversation) Add(from Side, p *packet.Packet, h Handler) {
-	if p.TCP.Flags&packet.RST != 0 {
-		return
-	}
 	// The acknowledgement goes first, so that a request is read before its answer.
 	if p.TCP.Flags&packet.ACK != 0 {
 		c.sides[from.Peer()].acknowledge(p.TCP.Ack, h)
 	}
 	d := &c.sides[from]
+	if p.TCP.Flags&packet.RST != 0 {
+		d.learnOf(p.TCP.Seq) // any payload is not part of the stream
+		return
+	}
 	s := segment{Origin: Origin{p.Frame, p.Time, p.TCP.Seq}, data: p.Payload, length: p.PayloadLen}
 	if p.TCP.Flags&packet.SYN != 0 {
 		s.Seq++

@@ -106,7 +106,7 @@ func captureOneWay(v *track.Snapshot) *Finding {
 		if r, ok := oneWay(View{c, v}); ok {
 			f := newFinding(CaptureOneWay, Note, "the capture holds the traffic from %v to %v, and none of what came back", c.Sides[r].Addr, c.Sides[r.Peer()].Addr)
 			f.citeFrame(c.Sides[r].Last, "packet", "the exchange goes on, so the other direction exists")
-			f.note("NAKs, refusals and latencies in the missing direction cannot be seen")
+			f.note("refusals, complaints of loss and latencies in the missing direction cannot be seen")
 			return f.next("mirror both directions of the port")
 		}
 	}

@@ -29,6 +29,10 @@ func streamLoss(q *streamSender, failed bool) *Finding {
 	f.citeEvent(r.Answer, "acknowledged")
 	if lost.Signalled == 0 {
 		f.Headline = fmt.Sprintf("%v got no acknowledgement from %v until its timer ran out, %s", q.sender(), q.receiver(), cost)
+		if lost.Cost < tcpTimeout {
+			f.Severity = Note
+			f.likely().note("TCP probes like this for an acknowledgement that is merely delayed, too")
+		}
 	} else if lost.TimedOut > 0 {
 		f.note("%s of that was spent waiting for TCP's timer", lasted(lost.TimedOut))
 	}

@@ -2,6 +2,7 @@ package track
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
@@ -54,7 +55,7 @@ func newStream(t *Tracker, a *attempt, hash uint64) *stream {
 		side := &s.sides[r]
 		side.packets, side.last = a.packets[r], a.last[r]
 		if a.SYNACK.Count > 0 || r == Client && a.SYN.Count > 0 {
-			side.begin(a.isn[r])
+			side.begin(a.isn[r], s.first)
 			s.reader.Add(iwarp.Side(r), &packet.Packet{TCP: packet.TCP{Seq: a.isn[r], Flags: packet.SYN}}, s)
 		}
 	}
@@ -76,7 +77,8 @@ func (s *stream) reopenedBy(p *packet.Packet) bool {
 		return false
 	}
 	side := &s.sides[s.key.sender(p)]
-	return side.begun && p.TCP.Seq != side.base
+	overtaken := !s.close.Seen() && time.Duration(p.Time-s.first.Time) < quickestTimer // in the sniffer, by its own data
+	return side.begun.Seen() && p.TCP.Seq != side.base && (s.opening.SYN.Count > 0 || !overtaken)
 }
 
 // controlEvent describes a packet by its TCP flags alone.
@@ -130,17 +132,17 @@ func (s *stream) add(t *Tracker, p *packet.Packet, at Moment) {
 func (s *stream) locate(p *packet.Packet) {
 	own, peer := &s.sides[s.event.From], &s.sides[s.event.From.Peer()]
 	if p.TCP.Flags&packet.SYN != 0 {
-		own.begin(p.TCP.Seq)
+		own.begin(p.TCP.Seq, s.event.Moment)
 	} else if p.TCP.Flags&packet.RST == 0 {
-		own.begin(p.TCP.Seq - 1)
+		own.begin(p.TCP.Seq-1, s.event.Moment)
 	}
 	if p.TCP.Flags&packet.ACK != 0 {
-		peer.begin(p.TCP.Ack - 1)
+		peer.begin(p.TCP.Ack-1, s.event.Moment)
 	}
 	switch {
 	case s.event.Kind == EventAck:
 		s.event.Sequence = p.TCP.Ack - peer.base
-	case own.begun:
+	case own.begun.Seen():
 		s.event.Sequence = p.TCP.Seq - own.base
 	}
 }
@@ -160,6 +162,7 @@ func (s *stream) follow(p *packet.Packet) {
 	}
 	if p.TCP.Flags&packet.RST != 0 {
 		s.reset = *e
+		s.reader.Add(iwarp.Side(e.From), p, s)
 		s.reader.Flush(s)
 		s.noteClose(*e)
 		return

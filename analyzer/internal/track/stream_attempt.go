@@ -27,7 +27,7 @@ func (a *attempt) failed() bool {
 // addAttempt follows a packet of no known stream.
 func (ss *streams) addAttempt(t *Tracker, a *attempt, hash uint64, p *packet.Packet, at Moment) {
 	flags := p.TCP.Flags
-	if a != nil && isSYN(p) && (a.SYN.Count == 0 || p.TCP.Seq != a.isn[Client]) {
+	if a != nil && isSYN(p) && p.TCP.Seq != a.isn[Client] {
 		ss.supersede(a, hash)
 		a = nil
 	}

@@ -43,6 +43,8 @@ func (s *sender) sentAgain(p *packet.Packet, e *Event, end uint32) {
 			return
 		}
 		found.Start, found.Signal = h.after.Time, h.after
+	} else if before(e.Sequence, 1) && e.Since(s.begun) < quickestTimer {
+		return // overtaken by the packet with which the stream was picked up
 	} else if original := s.original(e.Sequence); original != nil {
 		e.Name, e.Kind = original.Name, original.Kind
 		found.Start, found.Original = original.Time, original.Event
@@ -70,7 +72,8 @@ func (h *hole) overtaken(p *packet.Packet, e *Event, asked bool) bool {
 	if ahead := int16(h.ipID - p.IPID); h.ipID != 0 && p.IPID != 0 && ahead != 0 && ahead > -nearby && ahead < nearby {
 		return ahead > 0
 	}
-	return !asked && e.Since(h.after.Moment) < quickestTimer
+	lag := e.Since(h.after.Moment)
+	return lag <= 0 || !asked && lag < quickestTimer
 }
 
 // resend counts a resend towards the open recovery, or opens the one that it calls for.

@@ -24,10 +24,10 @@ type sender struct {
 
 	messages
 
-	packets         uint64
-	last            Moment
-	wire            Wire
-	begun, finished bool
+	packets     uint64
+	begun, last Moment
+	wire        Wire
+	finished    bool
 }
 
 // segment is a TCP segment that awaits its acknowledgement.
@@ -47,9 +47,9 @@ type hole struct {
 
 var before = iwarp.Before
 
-func (s *sender) begin(base uint32) {
-	if !s.begun {
-		s.begun, s.base, s.next, s.acked = true, base, 1, 1
+func (s *sender) begin(base uint32, at Moment) {
+	if !s.begun.Seen() {
+		s.begun, s.base, s.next, s.acked = at, base, 1, 1
 	}
 }
 
