@@ -65,7 +65,7 @@ func (a *Analyzer) Advance(now time.Time) { a.tracker.Advance(now.UnixNano()) }
 
 // Report returns a snapshot. It takes time in proportion to the number of connections, and frames may follow it.
 func (a *Analyzer) Report() *Report {
-	return buildReport([]input{{name: a.name, info: capture.Info{Dropped: a.dropped}}}, []*track.Snapshot{a.tracker.Snapshot()})
+	return buildReport(&source{inputs: []input{{name: a.name, info: capture.Info{Dropped: a.dropped}}}, vantages: []*track.Snapshot{a.tracker.Snapshot()}})
 }
 
 // Checks returns the name of every check.

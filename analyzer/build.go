@@ -14,6 +14,7 @@ type source struct {
 	inputs   []input
 	vantages []*track.Snapshot
 	opts     Options
+	placed   *placement
 }
 
 // builder turns the trackers' snapshots into a report.
@@ -27,7 +28,8 @@ type builder struct {
 	names map[packet.Addr]string
 }
 
-func buildReport(inputs []input, vantages []*track.Snapshot) *Report {
+func buildReport(from *source) *Report {
+	inputs, vantages := from.inputs, from.vantages
 	connections := 0
 	for _, v := range vantages {
 		connections = max(connections, len(v.Connections))
@@ -36,20 +38,24 @@ func buildReport(inputs []input, vantages []*track.Snapshot) *Report {
 		report: &Report{
 			Schema: Schema, Captures: describeCaptures(inputs, vantages), Relations: []Relation{}, Paths: []Path{},
 			Findings: []Finding{}, Connections: make([]Connection, 0, connections), Exchanges: []Exchange{}, Evictions: []Eviction{},
-			source: &source{inputs: inputs, vantages: vantages},
+			source: from,
 		},
 		job: check.NewJob(vantages), failing: map[track.RouteKey]bool{}, names: map[packet.Addr]string{},
 	}
 	var subject check.Subject
-	for id, j := range join(vantages) {
+	for id, j := range from.join() {
 		subject = j.subject()
 		b.addConnection(id, j, &subject)
 	}
-	for _, v := range vantages {
-		b.addVantage(v)
+	told := witnessed{}
+	for i, v := range vantages {
+		b.addVantage(v, func(f *check.Finding) bool { return told.admit(b.report, i, f) })
 	}
 	for _, f := range b.groups.Findings() {
 		b.report.Findings = append(b.report.Findings, findingOf(f))
+	}
+	if from.placed != nil {
+		from.placed.describe(b.report)
 	}
 	return b.report
 }
@@ -60,10 +66,11 @@ var pairings = [...]Pairing{
 
 func (b *builder) addConnection(id int, j joined, s *check.Subject) {
 	record := s.Setup.Connection
+	start, end := j.span()
 	c := Connection{
 		ID: id, Client: b.endpoint(s, track.Client), Server: b.endpoint(s, track.Server),
 		Fabric: fabricOf(record), Transport: record.Transport.String(), Service: record.Service.String(),
-		Pairing: pairings[record.Pairing], Start: timeOf(record.First.Time), End: timeOf(record.Last.Time),
+		Pairing: pairings[record.Pairing], Start: timeOf(start), End: timeOf(end),
 		Packets: record.Packets(), joined: j,
 	}
 	for _, r := range track.Roles {
@@ -121,22 +128,25 @@ func (b *builder) endpoint(s *check.Subject, r track.Role) Endpoint {
 	return Endpoint{Address: name, QP: uint32(max(side.QP, s.From[r.Peer()].Sides[r].QP)), Port: side.Port}
 }
 
-func (b *builder) addVantage(v *track.Snapshot) {
+func (b *builder) addVantage(v *track.Snapshot, isNews func(*check.Finding) bool) {
+	clocks := b.report.source.clocks()
 	for _, f := range b.job.JudgeVantage(v, func(key track.RouteKey) bool { return b.failing[key] }) {
-		b.groups.Add(f)
+		if f.Time = clocks.Began(f); isNews(f) {
+			b.groups.Add(f)
+		}
 	}
 	for i := range v.Exchanges {
-		b.report.Exchanges = append(b.report.Exchanges, exchangeOf(&v.Exchanges[i]))
+		b.report.Exchanges = append(b.report.Exchanges, exchangeOf(&v.Exchanges[i], clocks))
 	}
 	for _, e := range v.Evictions {
 		b.report.Evictions = append(b.report.Evictions, Eviction(e))
 	}
 }
 
-func exchangeOf(e *track.Exchange) Exchange {
+func exchangeOf(e *track.Exchange, clocks check.Clocks) Exchange {
 	first := e.Request.First
 	x := Exchange{
-		Capture: first.Frame.Capture(), Frame: first.Frame.Number(), Time: timeOf(first.Time),
+		Capture: first.Frame.Capture(), Frame: first.Frame.Number(), Time: timeOf(clocks.Time(first)),
 		From: e.From.String(), To: check.Recipient(&e.Question), Request: e.Class.String() + " " + check.Asked(&e.Question),
 		Attempts: e.Request.Count, ResponseFrame: e.Response.Frame.Number(), Outcome: check.Outcome(e),
 		Failed: e.Failed() || !e.Response.Seen() && e.Request.Count > 1,

@@ -8,8 +8,14 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+)
+
+const (
+	standardInput = "-"
+	// maxFiles is far above the hosts of any job, and within what a frame's reference can name.
+	maxFiles = 1 << 16
 )
 
 // Files is the analysis of some captures, which runs in the background. Its methods may be called from any goroutine.
@@ -17,10 +23,14 @@ type Files struct {
 	opts Options
 	done chan struct{}
 
-	mu       sync.Mutex
-	inputs   []input
-	trackers []*track.Tracker
+	mu     sync.Mutex
+	inputs []input
+	// stations holds each vantage point at the index of its first file.
+	stations []*station
+	placed   *placement
 	packets  uint64
+	// again is how far the second reading has come, of those files that need one.
+	again    Progress
 	complete bool
 	err      error
 }
@@ -28,6 +38,7 @@ type Files struct {
 // Progress says how far reading has come.
 type Progress struct {
 	// Bytes have been read of Total, which is 0 if unknown, as on a pipe.
+	// Total grows if files turn out to need a second reading, as rotated parts do.
 	Bytes, Total int64
 	Packets      uint64
 }
@@ -46,29 +57,55 @@ func ReadFiles(ctx context.Context, names []string, opts Options) (*Report, erro
 // Open starts reading the named captures; "-" is standard input. It fails at once if one is
 // missing, empty or no capture. Cancelling ctx stops the reading, and leaves a partial report.
 func Open(ctx context.Context, names []string, opts Options) (*Files, error) {
-	f := &Files{opts: opts, done: make(chan struct{})}
-	var readers []*capture.Reader
+	assume, err := checkRequest(names, opts.Relation)
+	if err != nil {
+		return nil, err
+	}
+	f := &Files{opts: opts, done: make(chan struct{}), stations: make([]*station, len(names))}
+	pipes := make([]*capture.Reader, len(names))
 	for i, name := range names {
-		in, r, err := openInput(name)
+		var in input
+		in, pipes[i], err = openInput(name)
+		if err == nil && !in.regular && assume == align.AssumeRotated && len(names) > 1 {
+			err = fmt.Errorf("%s: rotated parts are read twice, so they cannot come from a pipe", name)
+		}
 		if err != nil {
-			for _, r := range readers {
+			for _, r := range slices.DeleteFunc(pipes, func(r *capture.Reader) bool { return r == nil }) {
 				r.Close()
 			}
 			return nil, err
 		}
-		config := opts.tracking()
-		config.Trails = !in.regular
-		t := track.New(config)
-		t.StartCapture(i)
-		f.inputs, f.trackers, readers = append(f.inputs, in), append(f.trackers, t), append(readers, r)
+		f.inputs = append(f.inputs, in)
 	}
-	go f.read(ctx, readers)
+	go f.read(ctx, pipes, assume)
 	return f, nil
 }
 
+func checkRequest(names []string, relation RelationKind) (align.Assumption, error) {
+	if len(names) > maxFiles {
+		return 0, fmt.Errorf("%d captures are more than the %d that can be analysed together", len(names), maxFiles)
+	}
+	if i := slices.Index(names, standardInput); i >= 0 && slices.Contains(names[i+1:], standardInput) {
+		return 0, errors.New("standard input can be read only once")
+	}
+	switch relation {
+	case "":
+		return align.AssumeNothing, nil
+	case RelationRotated:
+		return align.AssumeRotated, nil
+	case RelationEnds:
+		return align.AssumeEnds, nil
+	case RelationUnrelated:
+		return align.AssumeUnrelated, nil
+	}
+	return 0, fmt.Errorf("the relation %q cannot be imposed on captures", relation)
+}
+
+// openInput checks that an input is a capture. It returns a reader only for a
+// pipe: a file is opened again when its turn comes, so that few are open at once.
 func openInput(name string) (input, *capture.Reader, error) {
 	in := input{name: name}
-	if name == "-" {
+	if name == standardInput {
 		r, err := capture.NewReader(os.Stdin)
 		if err != nil {
 			return in, nil, fmt.Errorf("standard input: %w", err)
@@ -76,31 +113,14 @@ func openInput(name string) (input, *capture.Reader, error) {
 		return in, r, nil
 	}
 	r, err := capture.Open(name)
-	if stat, statErr := os.Stat(name); statErr == nil && stat.Mode().IsRegular() {
+	if err != nil {
+		return in, nil, err
+	}
+	if stat, err := os.Stat(name); err == nil && stat.Mode().IsRegular() {
 		in.regular, in.size = true, stat.Size()
+		return in, nil, r.Close()
 	}
-	return in, r, err
-}
-
-func (f *Files) read(ctx context.Context, readers []*capture.Reader) {
-	defer close(f.done)
-	var failure error
-	for i, r := range readers {
-		err := pump(ctx, r, func(b *batch) bool {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.trackers[i].AddAll(b.packets)
-			f.inputs[i].info = b.info
-			f.packets += uint64(len(b.packets))
-			return true
-		})
-		if err != nil && ctx.Err() == nil {
-			failure = errors.Join(failure, fmt.Errorf("%s: %w", f.inputs[i].name, err))
-		}
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.complete, f.err = failure == nil && ctx.Err() == nil, failure
+	return in, r, nil
 }
 
 // Done is closed when reading has ended, for whatever reason.
@@ -117,7 +137,7 @@ func (f *Files) Err() error {
 func (f *Files) Progress() Progress {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := Progress{Packets: f.packets}
+	p := Progress{Packets: f.packets, Bytes: f.again.Bytes, Total: f.again.Total}
 	for _, in := range f.inputs {
 		p.Bytes += in.info.BytesRead
 		p.Total += in.size
@@ -129,15 +149,22 @@ func (f *Files) Progress() Progress {
 }
 
 // Report is a snapshot at any time, and the final result once Done is closed.
+// How several captures relate is known only then; until then each stands alone.
 func (f *Files) Report() *Report {
 	f.mu.Lock()
-	inputs, complete := slices.Clone(f.inputs), f.complete
-	var vantages []*track.Snapshot
-	for _, t := range f.trackers {
-		vantages = append(vantages, t.Snapshot())
-	}
+	from := &source{inputs: slices.Clone(f.inputs), opts: f.opts, placed: f.placed}
+	stations, complete := slices.Clone(f.stations), f.complete
 	f.mu.Unlock()
-	r := buildReport(inputs, vantages)
-	r.Partial, r.source.opts = !complete, f.opts
+	if from.placed != nil {
+		from.vantages = from.placed.vantages
+	} else {
+		for _, s := range stations {
+			if s != nil {
+				from.vantages = append(from.vantages, s.snapshot())
+			}
+		}
+	}
+	r := buildReport(from)
+	r.Partial = !complete
 	return r
 }

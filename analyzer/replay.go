@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,24 +16,28 @@ var ErrNoReplay = errors.New("the capture cannot be read again")
 // Retained returns, in order, the few packets that the analysis kept: the handshake, the
 // evidence of trouble and, if the input cannot be read again, the first and latest others.
 func (c *Connection) Retained() []Event {
-	view := c.joined.subject().Setup
-	if view.Connection == nil {
+	if c.joined.view.Connection == nil {
 		return nil
 	}
-	kept := view.Events()
-	events := make([]Event, len(kept))
-	for i := range kept {
-		events[i] = eventOf(c.ID, &kept[i])
+	var events []Event
+	for _, r := range track.Roles {
+		for _, h := range c.joined.halves(r) {
+			from := c.sender(r, h)
+			for _, e := range h.Events() {
+				if e.From == h.role {
+					events = append(events, from.event(&e))
+				}
+			}
+		}
 	}
+	oneVantage := len(c.joined.views()) == 1
+	slices.SortFunc(events, func(a, b Event) int {
+		if a.Capture == b.Capture && oneVantage {
+			return cmp.Compare(a.Frame, b.Frame) // a clock may step back
+		}
+		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Frame, b.Frame))
+	})
 	return events
-}
-
-func eventOf(id int, e *track.Event) Event {
-	return Event{
-		Connection: id, Capture: e.Frame.Capture(), Frame: e.Frame.Number(), Time: timeOf(e.Time),
-		FromClient: e.From == track.Client, Kind: EventKind(e.Kind), Marks: Marks(e.Marks),
-		Name: e.Name, Sequence: e.Sequence, Length: e.Length,
-	}
 }
 
 // Replay reads the files again and calls visit, file by file and in frame order,
@@ -44,8 +49,12 @@ func (r *Report) Replay(ctx context.Context, ids []int, visit func(*Event, *capt
 		return ErrNoReplay
 	}
 	p := &replay{report: r, visit: visit, all: ids == nil}
-	for _, v := range r.source.vantages {
-		p.index(v, ids)
+	senders, vantages := p.wanted(ids), r.source.vantages
+	if r.source.placed != nil {
+		vantages = slices.Concat(vantages, r.source.placed.copies)
+	}
+	for _, v := range vantages {
+		p.index(senders[v])
 		if err := p.vantage(ctx, v); err != nil || p.stopped {
 			return err
 		}
@@ -57,36 +66,42 @@ type replay struct {
 	report  *Report
 	visit   func(*Event, *capture.Frame) bool
 	all     bool
-	owners  map[track.Origin]owner
+	owners  map[track.Origin]*sender
 	stopped bool
 	// last is, for each capture, the last frame of a wanted connection.
 	last map[int]uint64
 }
 
-type owner struct {
-	id   int
-	role track.Role
-}
-
-// index notes whose packets are wanted from a vantage point.
-func (p *replay) index(v *track.Snapshot, ids []int) {
-	p.owners, p.last = map[track.Origin]owner{}, map[int]uint64{}
+// wanted returns, for each vantage point, what it holds of some connections, or of all.
+func (p *replay) wanted(ids []int) map[*track.Snapshot][]sender {
+	senders := map[*track.Snapshot][]sender{}
 	ids = slices.Sorted(slices.Values(ids))
 	for i := range p.report.Connections {
 		c := &p.report.Connections[i]
 		if _, wanted := slices.BinarySearch(ids, c.ID); !wanted && !p.all {
 			continue
 		}
-		for _, view := range c.joined.views() {
-			if view.At != v {
-				continue
+		for _, r := range track.Roles {
+			for _, h := range c.joined.halves(r) {
+				senders[h.At] = append(senders[h.At], c.sender(r, h))
 			}
-			for origin, role := range view.Origins() {
-				p.owners[origin] = owner{c.ID, role}
+		}
+	}
+	return senders
+}
+
+// index notes whose packets are wanted from a vantage point.
+func (p *replay) index(senders []sender) {
+	p.owners, p.last = map[track.Origin]*sender{}, map[int]uint64{}
+	for i := range senders {
+		s := &senders[i]
+		for origin, role := range s.record.Origins() {
+			if role == s.record.role {
+				p.owners[origin] = s
 			}
-			for _, frame := range finalFrames(view.Connection) {
-				p.last[frame.Capture()] = max(p.last[frame.Capture()], frame.Number())
-			}
+		}
+		for _, frame := range finalFrames(s.record.Connection) {
+			p.last[frame.Capture()] = max(p.last[frame.Capture()], frame.Number())
 		}
 	}
 }
@@ -140,10 +155,10 @@ func (p *replay) file(ctx context.Context, t *track.Tracker, index int, limit ui
 			seen := t.Sighting()
 			switch o, ours := p.owners[seen.Origin]; {
 			case ours:
-				seen.From = o.role
-				event = eventOf(o.id, &seen.Event)
+				event = o.event(&seen.Event)
 			case p.all:
-				event = Event{Capture: index, Frame: frame.Number, Time: frame.Time}
+				at := track.Moment{Frame: track.NewRef(index, frame.Number), Time: b.packets[i].Time}
+				event = Event{Capture: index, Frame: frame.Number, Time: timeOf(p.report.source.clocks().Time(at))}
 			default:
 				continue
 			}

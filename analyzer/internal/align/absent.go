@@ -92,7 +92,7 @@ func (s Sight) shows(c class) bool {
 	if c.isTCP() {
 		return s.TCP
 	}
-	return s.RDMA && (s.Connected || !c.isConnected())
+	return s.RDMA
 }
 
 // answered reports whether the receiver acknowledged a request before a certain time.

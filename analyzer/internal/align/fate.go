@@ -181,13 +181,22 @@ func (l *Leg) count(onlyFar uint64) {
 			sent, got := &l.near.records[o.near], &l.far.records[o.far]
 			if o.overtaken {
 				l.Reordered++
+				f := l.flowOf(o)
+				if f.Overtaken++; f.Overtaken == 1 {
+					f.FirstOvertaken = l.journey(o)
+				}
 			}
 			if damaged(sent, got) {
 				l.Damaged++
+				f := l.flowOf(o)
+				if f.Damaged++; f.Damaged == 1 {
+					f.FirstDamaged = l.journey(o)
+				}
 			}
-			rewrites.add(l, o, sent, got)
+			rewrites.add(sent, got)
 		case Lost:
 			l.Lost++
+			l.flowOf(o).Lost++
 		case NotCaptured:
 			l.NotCaptured++
 		case Unknown:
@@ -197,10 +206,25 @@ func (l *Leg) count(onlyFar uint64) {
 	l.Rewrites = rewrites.sorted()
 }
 
-func (f *Figures) scale(by float64) {
+func (l *Leg) flowOf(o outcome) *FlowFigures {
+	if l.flows == nil {
+		l.flows = map[uint32]*FlowFigures{}
+	}
+	flow := l.near.records[o.near].flow
+	if l.flows[flow] == nil {
+		l.flows[flow] = new(FlowFigures)
+	}
+	return l.flows[flow]
+}
+
+func (l *Leg) scale(by float64) {
+	f := &l.Figures
 	counts := []*uint64{&f.Arrived, &f.Lost, &f.NotCaptured, &f.Unknown, &f.Reordered, &f.Damaged}
 	for i := range f.Rewrites {
 		counts = append(counts, &f.Rewrites[i].Packets)
+	}
+	for _, flow := range l.flows {
+		counts = append(counts, &flow.Lost, &flow.Overtaken, &flow.Damaged)
 	}
 	for _, n := range counts {
 		*n = uint64(math.Round(float64(*n) * by))

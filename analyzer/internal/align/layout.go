@@ -3,6 +3,7 @@ package align
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // Assumption is what the user says about the files.
@@ -31,6 +32,8 @@ type Copy struct {
 	File, Of int
 	// Whole is set if the other has no more.
 	Whole bool
+	// Clock is the copy's, with the other's as its reference.
+	Clock Clock
 }
 
 // Vantage is one place at which packets were captured.
@@ -43,6 +46,8 @@ type Vantage struct {
 	Clock Clock
 	// Start and End are the times of its first and last packets, on its own clock.
 	Start, End int64
+	// Overflow counts the packets that were not compared because of MaxDirections.
+	Overflow uint64
 }
 
 // Relate works out how the files behind the sketches belong together.
@@ -56,7 +61,7 @@ func Relate(sketches []*Sketch, assume Assumption) *Layout {
 		return l.place(singly(files), unlinked(sketches))
 	}
 	files = l.dropIdentical(files, sketches, assume == AssumeEnds)
-	if assume == AssumeRotated {
+	if assume == AssumeRotated && !slices.ContainsFunc(sketches, func(s *Sketch) bool { return s.Alone }) {
 		parts := pick(files, byStart(pick(sketches, files)))
 		return l.place([][]int{parts}, unlinked([]*Sketch{join(pick(sketches, parts))}))
 	}
@@ -84,13 +89,15 @@ func (l *Layout) place(parts [][]int, g *graph) *Layout {
 	l.graph = g
 	for i, files := range parts {
 		s := g.sketches[i]
-		l.Vantages = append(l.Vantages, Vantage{Files: files, Group: g.root[i], Clock: g.clocks[i], Start: s.first, End: s.last})
+		l.Vantages = append(l.Vantages, Vantage{Files: files, Group: g.root[i], Clock: g.clocks[i], Start: s.first, End: s.last, Overflow: s.overflow})
 	}
 	// The original of a copy may itself have turned out to be part of a larger file.
 	for i := range l.Copies {
 		c := &l.Copies[i]
-		for at := i; at >= 0; at = slices.IndexFunc(l.Copies, func(next Copy) bool { return next.File == c.Of }) {
-			c.Of, c.Whole = l.Copies[at].Of, c.Whole && l.Copies[at].Whole
+		for _, next := range l.Copies[i+1:] {
+			if next.File == c.Of {
+				c.Of, c.Whole, c.Clock = next.Of, c.Whole && next.Whole, c.Clock.Then(next.Clock)
+			}
 		}
 	}
 	return l
@@ -116,7 +123,7 @@ func (l *Layout) dropIdentical(files []int, sketches []*Sketch, exact bool) []in
 			firstWith[c] = file
 			return false
 		}
-		l.Copies = append(l.Copies, Copy{File: file, Of: original, Whole: true})
+		l.Copies = append(l.Copies, Copy{File: file, Of: original, Whole: true, Clock: Clock{Offset: time.Duration(s.first - sketches[original].first)}})
 		return true
 	})
 }
@@ -141,7 +148,7 @@ func (l *Layout) dropContained(files []int, g *graph) []int {
 	drop := func(part, whole int) {
 		dropped[part] = true
 		same := g.sketches[part].packets == g.sketches[whole].packets
-		l.Copies = append(l.Copies, Copy{File: files[part], Of: files[whole], Whole: same})
+		l.Copies = append(l.Copies, Copy{File: files[part], Of: files[whole], Whole: same, Clock: g.between(part, whole).clockOf(part)})
 	}
 	for a := range files {
 		for _, link := range g.linksOf[a] {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
@@ -148,7 +149,7 @@ func TestCopies(t *testing.T) {
 		},
 	} {
 		l := relate(align.AssumeNothing, test.traces...)
-		if diff := cmp.Diff(test.want, l.Copies); diff != "" || len(l.Vantages) != 1 {
+		if diff := cmp.Diff(test.want, l.Copies, cmpopts.IgnoreFields(align.Copy{}, "Clock")); diff != "" || len(l.Vantages) != 1 {
 			t.Errorf("%s: %d vantage points\n%s", name, len(l.Vantages), diff)
 		}
 	}

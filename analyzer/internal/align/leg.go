@@ -35,6 +35,7 @@ type Leg struct {
 	typical, slowest int64
 	files            [2][]int // of Near and Far
 	outcomes         []outcome
+	flows            map[uint32]*FlowFigures // those to which something happened
 }
 
 // Figures count the RDMA packets of a leg. Sent is the sum of Arrived, Lost, NotCaptured and Unknown.
@@ -47,6 +48,20 @@ type Figures struct {
 	// DelayVariation is how much longer than the fastest packet 99 in 100 took at most.
 	DelayVariation time.Duration
 	Rewrites       []Rewrite
+}
+
+// FlowFigures count what went wrong with the packets to one QP.
+type FlowFigures struct {
+	Lost, Overtaken, Damaged     uint64
+	FirstOvertaken, FirstDamaged Journey
+}
+
+// Flow returns the figures of the packets to a QP.
+func (l *Leg) Flow(qp ib.QPN) FlowFigures {
+	if f := l.flows[uint32(qp)]; f != nil {
+		return *f
+	}
+	return FlowFigures{}
 }
 
 // Legs is every direction that two vantage points saw.
@@ -184,6 +199,9 @@ func (l *Leg) Covers(t int64) bool {
 func (l *Leg) FarSpan() (start, end int64) {
 	return l.Clock.ToReference(l.far.first), l.Clock.ToReference(l.far.last)
 }
+
+// SeesReceiver reports whether Far holds a packet of any kind from Dst to Src.
+func (l *Leg) SeesReceiver() bool { return l.far.direction(keyOf(l.Dst, l.Src)).packets > 0 }
 
 // Sight is the kinds of packet that a capture is known to show.
 type Sight struct {

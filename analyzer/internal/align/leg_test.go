@@ -120,7 +120,7 @@ func TestRewrites(t *testing.T) {
 		{Field: align.Contents, Packets: 1},
 	}
 	got := legOf(t, client, server, host(1), host(2)).Rewrites
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(align.Rewrite{}, "First", "Flow")); diff != "" {
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 }

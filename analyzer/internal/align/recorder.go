@@ -85,7 +85,7 @@ func (r *Recorder) Add(p *packet.Packet) {
 	if int(*at) >= len(s.directions) || s.directions[*at].key != key {
 		index, ok := r.lookUp(key, src, dst)
 		if !ok {
-			s.Overflow++
+			s.overflow++
 			return
 		}
 		*at = index

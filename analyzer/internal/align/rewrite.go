@@ -32,21 +32,18 @@ type Rewrite struct {
 	Field    Field
 	From, To int
 	Packets  uint64
-	// First is the first packet that it was made to, and Flow that packet's destination QP.
-	First Journey
-	Flow  uint32
 }
 
 type rewriteTally [Contents + 1][]Rewrite
 
-func (t *rewriteTally) add(l *Leg, o outcome, sent, got *record) {
+func (t *rewriteTally) add(sent, got *record) {
 	note := func(f Field, from, to int) {
 		i := slices.IndexFunc(t[f], func(r Rewrite) bool { return r.From == from && r.To == to })
 		switch {
 		case i >= 0:
 			t[f][i].Packets++
 		case len(t[f]) < maxRewrites:
-			t[f] = append(t[f], Rewrite{Field: f, From: from, To: to, Packets: 1, First: l.journey(o), Flow: sent.flow})
+			t[f] = append(t[f], Rewrite{Field: f, From: from, To: to, Packets: 1})
 		}
 	}
 	compare := func(f Field, from, to int) {

@@ -86,7 +86,7 @@ func (c *chain) extend(file int, s *Sketch, near map[uint64]bool) {
 // follows reports whether a file is the next part of a chain.
 func (r *rotation) follows(c *chain, file int, near map[uint64]bool) (seam, bool) {
 	previous, next := r.sketches[c.parts[len(c.parts)-1]], r.sketches[file]
-	if previous.packets == 0 || next.packets == 0 {
+	if previous.Alone || next.Alone || previous.packets == 0 || next.packets == 0 {
 		return seam{}, false
 	}
 	gap := next.first - c.last

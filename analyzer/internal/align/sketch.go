@@ -14,11 +14,12 @@ import (
 const mirrorWindow = int64(100 * time.Microsecond)
 
 // Sketch is what is remembered of a file, or of the parts of a rotated capture.
-// It does not change.
 type Sketch struct {
-	// Overflow counts the packets left out because of MaxDirections.
-	Overflow uint64
+	// Alone keeps the file from being taken for a rotated part. It is for the caller to set.
+	Alone bool
 
+	// overflow counts the packets left out because of MaxDirections.
+	overflow    uint64
 	packets     uint64
 	first, last int64
 	longestGap  int64
@@ -171,7 +172,7 @@ func join(parts []*Sketch) *Sketch {
 		whole.records = append(whole.records, part.records...)
 		whole.partEnds = append(whole.partEnds, len(whole.records))
 		whole.packets += part.packets
-		whole.Overflow += part.Overflow
+		whole.overflow += part.overflow
 		whole.first, whole.last = min(whole.first, part.first), max(whole.last, part.last)
 		whole.nanoseconds = whole.nanoseconds || part.nanoseconds
 		whole.digest = mix(whole.digest, part.digest)

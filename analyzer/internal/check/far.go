@@ -1,15 +1,195 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
-// farSilence explains silence by what a capture near the receiver saw. It runs after the causes that one capture proves.
-func farSilence(*silence) *Finding { return nil }
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+)
 
-// farRequest does the same for an unanswered REQ.
-func farRequest(*handshake, *silence) *Finding { return nil }
+// Clocks holds how each capture's clock stands to the report's. With none, all are the report's.
+type Clocks []align.Clock
 
-// farRecoveries explains episodes that ended, and clears the tallies that it has explained.
-func farRecoveries(*requester, *[len(track.Trouble{}.Tallies)]track.Tally) []*Finding { return nil }
+// Time returns a moment's time on the report's clock.
+func (c Clocks) Time(m track.Moment) int64 {
+	if c == nil {
+		return m.Time
+	}
+	return c[m.Frame.Capture()].ToReference(m.Time)
+}
+
+// Uncertainty returns how far the time between two moments may be off.
+func (c Clocks) Uncertainty(a, b track.Moment) time.Duration {
+	return c[a.Frame.Capture()].Uncertainty + c[b.Frame.Capture()].Uncertainty
+}
+
+// Began returns a finding's time on the report's clock. Until it is grouped, that
+// time is on the clock of its first evidence.
+func (c Clocks) Began(f *Finding) int64 {
+	if len(f.Evidence) == 0 {
+		return f.Time
+	}
+	return c.Time(track.Moment{Frame: f.Evidence[0].Frame, Time: f.Time})
+}
+
+// Crossing is one direction between two hosts, with a capture near each.
+type Crossing struct {
+	*align.Leg
+	NearAt, FarAt *track.Snapshot
+
+	once     sync.Once
+	arrivals arrivals
+}
+
+// Far is what both ends saw of the packets of one side. Its Crossing is nil unless both were captured.
+type Far struct {
+	*Crossing
+	// Sent and Received are the records near the sender and near the receiver. Either may be none.
+	Sent, Received View
+}
+
+// far returns what the other end saw of the requests, or nil if they are not being judged from their own end.
+func (q *requester) far() *Far {
+	if far := &q.subject.Far[q.role]; far.Crossing != nil && far.NearAt == q.At {
+		return far
+	}
+	return nil
+}
+
+// received returns the requests as the far capture has them, or nil if it has none.
+func (q *requester) received() *requester {
+	far := q.far()
+	if far == nil || far.Received.Connection == nil {
+		return nil
+	}
+	return &requester{View: far.Received, subject: q.subject, role: q.role, Requests: far.Received.Sides[q.role].Requests}
+}
+
+// JourneyOf returns what became of a frame of the near capture.
+func (c *Crossing) JourneyOf(frame track.Ref) align.Journey {
+	return c.Journey(align.Frame{File: frame.Capture(), Number: frame.Number()})
+}
+
+// Vanished reports whether a resent packet of the near capture is known not to have arrived
+// because the far one holds nothing more of its side. That holds outside the sample too.
+func (far *Far) Vanished(r track.Role, resend track.Moment) bool {
+	if !far.Covers(resend.Time) || !far.FarSight().RDMA {
+		return false
+	}
+	return far.Received.Connection == nil || far.before(far.Received.Sides[r].Last, resend)
+}
+
+// before reports whether a moment of the far capture, if there is one, is too early to be the arrival of a packet of the near one.
+func (c *Crossing) before(there, here track.Moment) bool {
+	return !there.Seen() || c.Clock.ToReference(there.Time) < here.Time-int64(c.Slack(here.Time))
+}
+
+// after reports whether a moment of the far capture is later than the arrival of a packet of the near one.
+func (c *Crossing) after(there, here track.Moment) bool {
+	return there.Seen() && c.Clock.ToReference(there.Time) > here.Time+int64(c.Slack(here.Time))
+}
+
+// corroborate adds to a connection's findings what the other captures show.
+func corroborate(s *Subject, found []*Finding) []*Finding {
+	if !s.Accompanied {
+		return found
+	}
+	for _, r := range track.Roles {
+		q := s.requester(r)
+		// Switches mark packets on the way, so only the far capture has the marks.
+		if there := q.received(); there != nil && !slices.ContainsFunc(found, func(f *Finding) bool { return f.Check == Congestion }) {
+			if f := congestion(there); f != nil {
+				found = append(found, f)
+			}
+		}
+	}
+	for _, f := range found {
+		if f.Severity > Note && len(f.Evidence) > 0 {
+			s.traceEvidence(f)
+		}
+		if f.Check == PacketLoss {
+			confirmLoss(s, f)
+		}
+	}
+	return found
+}
+
+// traceEvidence says which of a finding's frames did not arrive, and cites the far capture if the finding does not.
+func (s *Subject) traceEvidence(f *Finding) {
+	var arrival Evidence
+	traced := false
+	for i := range f.Evidence {
+		e := &f.Evidence[i]
+		for _, far := range s.Far {
+			if far.Crossing == nil {
+				continue
+			}
+			j := far.JourneyOf(e.Frame)
+			traced = traced || j.Fate != align.Unknown
+			switch {
+			case j.Fate == align.Lost:
+				e.Label += "; it never reaches " + far.Dst.String()
+			case j.Fate == align.Arrived && !arrival.Seen():
+				arrival = Evidence{track.Moment{Frame: track.NewRef(j.Far.File, j.Far.Number)}, e.Packet, "the same packet, arriving at " + far.Dst.String()}
+			}
+		}
+	}
+	at := s.vantageOf(f.Evidence[0].Frame)
+	if !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return s.vantageOf(e.Frame) != at }) {
+		f.citeFrame(arrival.Moment, arrival.Packet, "%s", arrival.Label)
+	}
+	if traced {
+		f.dropAdviceToCapture()
+	}
+}
+
+// vantageOf returns which end's capture a frame is from, or nil.
+func (s *Subject) vantageOf(frame track.Ref) *track.Snapshot {
+	for _, far := range s.Far {
+		if far.Crossing != nil && slices.ContainsFunc(far.NearAt.Files, func(c track.Census) bool { return c.Capture == frame.Capture() }) {
+			return far.NearAt
+		}
+	}
+	return nil
+}
+
+// dropAdviceToCapture removes the step that the user has already taken.
+func (f *Finding) dropAdviceToCapture() {
+	if rest := slices.DeleteFunc(slices.Clone(f.Next), func(step string) bool { return strings.HasPrefix(step, "capture at ") }); len(rest) > 0 {
+		f.Next = rest
+	}
+}
 
 // farRewrites notes a traffic class that the path changed.
-func farRewrites(*Subject) *Finding { return nil }
+func farRewrites(s *Subject) *Finding {
+	const ecnBits = 3
+	for _, r := range track.Roles {
+		far := &s.Far[r]
+		if far.Crossing == nil || far.Sent.Connection == nil || far.Received.Connection == nil {
+			continue
+		}
+		sent, got := &far.Sent.Sides[r], &far.Received.Sides[r]
+		a, b := &sent.Wire, &got.Wire
+		var f *Finding
+		switch {
+		case a.Fabric != packet.RoCEv2 || b.Fabric != packet.RoCEv2:
+			continue
+		case a.DSCP() != b.DSCP():
+			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v rewrites DSCP %d to %d", far.Src, far.Dst, a.DSCP(), b.DSCP())
+		case a.Has(packet.HasVLAN) && b.Has(packet.HasVLAN) && a.Priority != b.Priority:
+			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v rewrites VLAN priority %d to %d", far.Src, far.Dst, a.Priority, b.Priority)
+		case a.TrafficClass&ecnBits != 0 && b.TrafficClass&ecnBits == 0:
+			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v clears the ECN bits", far.Src, far.Dst)
+		default:
+			continue
+		}
+		f.variant = "rewritten"
+		f.citeFrame(sent.Last, "packet", "as it leaves").citeFrame(got.Last, "packet", "as it arrives")
+		return f.next("set the switch ports on the path to trust and keep the class: after the rewrite, packets may be in a lossy queue")
+	}
+	return nil
+}

@@ -27,6 +27,7 @@ var silenceExplanations = []func(*silence) *Finding{
 	grhMismatch,
 	pkeyMismatch,
 	mixedRoCEVersions,
+	farArrival,
 	mtuBlackHole,
 	answersBlocked,
 	blockedByICMP,
@@ -35,6 +36,7 @@ var silenceExplanations = []func(*silence) *Finding{
 	pausedUntilTimeout,
 	farSilence,
 	linkLocalGID,
+	farUnseen,
 	noResponse,
 }
 

@@ -1,0 +1,173 @@
+package check
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+type tallies = [len(track.Trouble{}.Tallies)]track.Tally
+
+// recoveries is the case for the explanations of episodes that look like loss from the sender's end.
+type recoveries struct {
+	*requester
+	here *tallies
+	// there is the far capture's record of the same requests, and theirs its episodes.
+	there  *requester
+	theirs tallies
+	// out and home are what became of this side's packets, and of the other's.
+	out, home align.FlowFigures
+}
+
+// farRecoveries explains episodes that ended, and clears the tallies that it has explained.
+func farRecoveries(q *requester, here *tallies) (found []*Finding) {
+	there := q.received()
+	if there == nil || here[track.Gap].Count+here[track.Timeout].Count+here[track.Repeat].Count == 0 {
+		return nil
+	}
+	r := &recoveries{
+		requester: q, here: here, there: there, theirs: Tallies(there.Trouble),
+		out: q.far().Flow(q.peer().QP), home: q.subject.Far[q.role.Peer()].Flow(q.self().QP),
+	}
+	r.adoptProven()
+	return append(found, r.damagedOnTheWay(), r.overtakenOnTheWay(), r.ignoredAtFirst())
+}
+
+// take clears some kinds of episode and returns their sum.
+func (r *recoveries) take(kinds ...track.EpisodeKind) (sum track.Tally) {
+	for _, kind := range kinds {
+		sum, r.here[kind] = merge(sum, r.here[kind]), track.Tally{}
+	}
+	return sum
+}
+
+// adoptProven moves episodes to the cause whose telling packet only the near sniffer missed.
+func (r *recoveries) adoptProven() {
+	if r.out.Lost+r.out.Damaged > 0 && r.theirs[track.Gap].Count+r.theirs[track.Timeout].Count > 0 {
+		return
+	}
+	waitedFor := func(e *track.Episode) bool { return e != nil && e.RNRs > 0 }
+	switch {
+	case r.home.Lost > 0 && r.subject.Far[r.role.Peer()].NotCaptured == 0:
+	case r.theirs[track.NotReady].Count > 0 && r.theirs[track.Gap].Count+r.theirs[track.Timeout].Count == 0:
+		lost := r.take(track.Gap, track.Timeout)
+		if r.here[track.NotReady].Count == 0 && !waitedFor(r.Trouble.Open) {
+			r.here[track.NotReady] = r.theirs[track.NotReady]
+		} else if r.here[track.NotReady].Count > 0 {
+			r.here[track.NotReady].Cost += lost.Cost
+		}
+	case r.Trouble.Tallies[track.Needless].Count > 0 && r.out.Lost == 0 && r.theirs[track.Repeat].Count > 0:
+		// Every copy arrives and is answered, and some answers are known to have been merely late.
+		all := r.take(track.Needless, track.Timeout, track.Repeat)
+		all.First = r.Trouble.Tallies[track.Needless].First
+		r.here[track.Needless] = all
+	}
+}
+
+// damagedOnTheWay holds if what had to be resent had arrived, with a bad ICRC.
+func (r *recoveries) damagedOnTheWay() *Finding {
+	seen := r.theirs[track.Corrupt]
+	if seen.Count+int(r.out.Damaged) == 0 || r.out.Lost > 0 || r.there.out().BadICRCAccepted {
+		return nil
+	}
+	t := r.take(track.Gap, track.Timeout)
+	if t.Count == 0 {
+		return nil
+	}
+	f := r.slow(ICRCError, &t, "packets from %v to %v were corrupted on the way %s and sent again, which cost %s",
+		r.sender(), r.receiver(), times(t.Count), lasted(t.Cost))
+	f.cite(t.First.Original, "first attempt, intact").cite(t.First.Resend, "sent again")
+	if seen.Count > 0 {
+		f.cite(seen.First.Original, "arrives with a bad ICRC")
+	}
+	f.citeFrame(arrivalOf(r.out.FirstDamaged), "request", "arrives with a bad ICRC")
+	return f.next("the Ethernet FCS held, so look inside the devices on the path; on %v, watch rx_icrc_encapsulated in `rdma statistic show`", r.receiver())
+}
+
+func arrivalOf(j align.Journey) track.Moment {
+	if j.Fate != align.Arrived {
+		return track.Moment{}
+	}
+	return track.Moment{Frame: track.NewRef(j.Far.File, j.Far.Number)}
+}
+
+// overtakenOnTheWay holds if the packets that the receiver asked for again all arrived after all.
+func (r *recoveries) overtakenOnTheWay() *Finding {
+	seen := r.theirs[track.Overtaken]
+	// A far sniffer that misses packets makes a few that were resent look lost.
+	sloppy := r.far().NotCaptured > 0
+	switch {
+	case r.here[track.Gap].Count == 0, r.out.Overtaken == 0 && seen.Count == 0:
+		return nil
+	case r.far().Estimated && seen.Count < r.theirs[track.Gap].Count:
+		return nil
+	case r.out.Lost > 0 && (!sloppy || 2*r.out.Overtaken < uint64(r.here[track.Gap].Count)):
+		return nil
+	}
+	t := r.take(track.Gap, track.Overtaken)
+	f := r.slow(Reordering, &t, "packets from %v to %v were overtaken %s; nothing was lost, but %s were resent",
+		r.sender(), r.receiver(), times(t.Count), words.Number(t.Resent))
+	f.cite(t.First.Original, "leaves in order").cite(t.First.NAK, "the receiver takes the gap for loss").cite(t.First.Resend, "sent again")
+	if r.out.Overtaken > 0 {
+		f.citeFrame(arrivalOf(r.out.FirstOvertaken), "request", "the original arrives after all, behind later packets")
+	} else {
+		f.cite(seen.First.Witness, "the original arrives after all")
+	}
+	if r.out.Lost > 0 {
+		f.likely().suspect(PacketLoss, "some packets were lost as well", "the capture near %v lacks %s that were resent, but it misses others too",
+			r.receiver(), words.Number(r.out.Lost))
+	}
+	return f.next("keep a QP's packets on one path: check the switches for adaptive routing or per-packet balancing, and bonds for round-robin")
+}
+
+// ignoredAtFirst holds if several copies of a request arrived intact before one was answered.
+func (r *recoveries) ignoredAtFirst() *Finding {
+	seen := r.theirs[track.Timeout]
+	if r.here[track.Timeout].Count == 0 || seen.Count == 0 || r.out.Damaged > 0 {
+		return nil
+	}
+	e, sent := seen.Worst, r.here[track.Timeout].Worst
+	// One ignored copy could be an answer that the sniffer missed. And a message
+	// whose last packet is lost is not owed an answer, though its first arrives.
+	owed := e.Original.AckReq || e.Resend.AckReq || r.out.Lost == 0 && !r.far().Estimated
+	if e.Rounds < 2 || e.Absent || e.BadCopies > 0 || !owed || e.PSN != sent.PSN || 2*seen.Count < r.here[track.Timeout].Count {
+		return nil
+	}
+	t := r.take(track.Timeout)
+	f := r.slow(PeerQPSilent, &t, "requests from %v reached %s and were ignored for %s, until a resend got through",
+		r.sender(), r.target(), lasted(t.Cost))
+	f.cite(sent.Original, "first attempt").cite(sent.LastResend, "resend %d", sent.Rounds).cite(sent.Answer, "the first answer")
+	f.cite(e.Original, "arrives, and draws no answer").cite(e.Resend, "arrives too")
+	if sent.PSN == r.FirstPSN {
+		f.note("only the very first request suffered: the QP was not yet ready to receive")
+		return f.next("have both sides move their QPs to RTR, and confirm that to each other, before either sends")
+	}
+	return f.next("on %v, look for drops in the adapter or the host: `ethtool -S IF | grep -E 'discard|drop'`, and `rdma statistic show`", r.receiver())
+}
+
+// confirmLoss settles a finding of packet loss by what the two captures show.
+func confirmLoss(s *Subject, f *Finding) {
+	proven := false
+	for _, r := range track.Roles {
+		far := &s.Far[r]
+		if far.Crossing == nil {
+			continue
+		}
+		flow := far.Flow(s.From[r].Sides[r.Peer()].QP)
+		if flow.Lost == 0 {
+			continue
+		}
+		count := words.Count(flow.Lost, "packet")
+		if far.Estimated || far.NotCaptured > 0 {
+			count = "about " + count
+		}
+		proven = true
+		f.note("%s of this connection left %v and never reached %v", count, far.Src, far.Dst)
+		if flow.Overtaken > 0 {
+			f.note("%s more came out of order", words.Number(flow.Overtaken))
+		}
+	}
+	if proven {
+		f.Likely, f.Candidates = false, nil
+	}
+}

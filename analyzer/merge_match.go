@@ -1,0 +1,248 @@
+package analyzer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// Vantage points agree on flows, but need not on which two make a connection:
+// one may lack the handshake, or have guessed otherwise. So records are taken
+// apart into flows, the flows are matched, and the surest pairing of each wins.
+
+// transit is more than a packet takes from one capture to another, on any path that RDMA is used on.
+const transit = 100 * time.Millisecond
+
+// half is what one side of one record sent.
+type half struct {
+	check.View
+	role track.Role
+}
+
+// as returns the record with the half's sender in the given role, or none if that cannot be.
+func (h half) as(r track.Role) check.View {
+	switch {
+	case h.role == r:
+		return h.View
+	case h.Handshake != nil || h.Stream != nil:
+		return check.View{}
+	}
+	turned := *h.Connection
+	turned.Sides[0], turned.Sides[1], turned.Trail = turned.Sides[1], turned.Sides[0], nil
+	return check.View{Connection: &turned, At: h.At}
+}
+
+// flowKey names what one side sends. Like align, it leaves out the tunnel.
+type flowKey struct {
+	src, dst packet.Addr
+	qp       ib.QPN
+	ports    [2]uint16 // on iWARP
+}
+
+func flowKeyOf(c *track.Connection, r track.Role) flowKey {
+	from, to := &c.Sides[r], &c.Sides[r.Peer()]
+	if c.Stream != nil {
+		return flowKey{src: from.Addr, dst: to.Addr, ports: [2]uint16{from.Port, to.Port}}
+	}
+	return flowKey{src: from.Addr, dst: to.Addr, qp: to.QP}
+}
+
+// isNamed reports whether a record says enough of a side's flow to find it in another.
+func isNamed(c *track.Connection, r track.Role) bool {
+	return c.Stream != nil || c.Sides[r.Peer()].QP != 0 || r == track.Client && c.Sides[r].QP == 0
+}
+
+// flow is one life of one flow key, in every record that has it.
+type flow struct {
+	halves     []half
+	start, end int64 // on the report's clock
+	// earlier is the life before this one.
+	earlier *flow
+	owner   *assembly
+	role    track.Role // within the owner
+}
+
+type record struct {
+	check.View
+	flows [2]*flow // nil where not named
+}
+
+// assembly is a connection being put together.
+type assembly struct {
+	merged
+	flows [2]*flow
+}
+
+// match returns the connections of a group of vantage points.
+func (p *placement) match(group int) []joined {
+	records := p.recordsOf(group)
+	p.matchFlows(records)
+	slices.SortStableFunc(records, func(a, b record) int { return compareRecords(b.View, a.View) })
+	var all []joined
+	begin := func(r *record) *assembly {
+		a := &assembly{merged: merged{placed: p, group: group}}
+		all = append(all, joined{view: r.View, merged: &a.merged})
+		return a
+	}
+	for i := range records {
+		records[i].assemble(begin)
+	}
+	for i := range records {
+		records[i].attachRest(begin)
+	}
+	return all
+}
+
+func (p *placement) recordsOf(group int) []record {
+	size := 0
+	for _, v := range p.groups[group] {
+		size += len(p.vantages[v].Connections)
+	}
+	records := make([]record, 0, size)
+	for _, v := range p.groups[group] {
+		for _, c := range p.vantages[v].Connections {
+			records = append(records, record{View: check.View{Connection: c, At: p.vantages[v]}})
+		}
+	}
+	slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(p.clocks.Time(a.First), p.clocks.Time(b.First)) })
+	return records
+}
+
+// compareRecords orders records by how well they know their connection.
+func compareRecords(a, b check.View) int {
+	if order := cmp.Or(cmp.Compare(stepsSeen(a), stepsSeen(b)), cmp.Compare(a.Pairing, b.Pairing)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(attempts(a), attempts(b)), cmp.Compare(a.Packets(), b.Packets()), cmp.Compare(a.Duration(), b.Duration()))
+}
+
+func stepsSeen(v check.View) (n int) {
+	count := func(seen bool) {
+		if seen {
+			n++
+		}
+	}
+	if s := v.Stream; s != nil {
+		for _, seen := range []bool{s.SYN.Count > 0, s.SYNACK.Count > 0, s.Request != nil, s.Reply != nil, s.Termination != nil, s.Close.Seen()} {
+			count(seen)
+		}
+	}
+	for step := track.REQ; v.Handshake != nil && step <= track.DREP; step++ {
+		count(v.Handshake.Saw(step))
+	}
+	return n
+}
+
+// attempts counts the packets of the handshake, of which the sender's capture has most.
+func attempts(v check.View) uint64 {
+	return v.Packets() - v.Sides[track.Client].Packets - v.Sides[track.Server].Packets
+}
+
+// matchFlows gives each side of each record its flow. The records are in order of time.
+func (p *placement) matchFlows(records []record) {
+	latest := make(map[flowKey]*flow)
+	for i := range records {
+		r := &records[i]
+		for _, role := range track.Roles {
+			if !isNamed(r.Connection, role) {
+				continue
+			}
+			key, h := flowKeyOf(r.Connection, role), half{r.View, role}
+			f := p.findFlow(latest[key], h)
+			if f == nil {
+				f = &flow{halves: make([]half, 0, 2), start: p.clocks.Time(h.First), earlier: latest[key]}
+				latest[key] = f
+			}
+			f.halves, f.end = append(f.halves, h), max(f.end, p.clocks.Time(h.Last))
+			r.flows[role] = f
+		}
+	}
+}
+
+// findFlow picks among the latest lives of a QP number the one that a record is of, or none.
+func (p *placement) findFlow(latest *flow, h half) (best *flow) {
+	const lives = 8 // more than can begin while the clocks are in doubt
+	start := p.clocks.Time(h.First)
+	for f, n := latest, 0; f != nil && n < lives; f, n = f.earlier, n+1 {
+		other := f.halves[0]
+		doubt := int64(p.clocks.Uncertainty(h.First, other.First))
+		sameVantage := slices.ContainsFunc(f.halves, func(o half) bool { return o.At == h.At })
+		switch {
+		case differentHandshakes(h.Handshake, other.Handshake):
+		case sameVantage:
+			// This vantage point took for a new connection what another saw go on.
+			if best == nil && start < f.end-doubt-int64(transit) {
+				best = f
+			}
+		case start <= f.end+doubt+int64(transit):
+			best = f // the earliest that this vantage point has not matched yet
+		case best == nil && f == latest && continues(h, other):
+			best = f
+		}
+	}
+	return best
+}
+
+func differentHandshakes(a, b *track.Handshake) bool {
+	return a != nil && b != nil && a.Offer.Known && b.Offer.Known && a.Offer.PSN != b.Offer.PSN
+}
+
+// continues reports whether a record may be the rest of one that another vantage point saw earlier.
+func continues(later, earlier half) bool {
+	opens := later.Handshake != nil && later.Handshake.Saw(track.REQ) || later.Stream != nil && later.Stream.SYN.Count > 0
+	return !opens && !earlier.Closed().Seen()
+}
+
+// assemble makes the record's flows a connection, as far as surer records have left them free.
+func (r *record) assemble(begin func(*record) *assembly) {
+	if r.owner() == nil {
+		a := begin(r)
+		for _, role := range track.Roles {
+			a.take(r.flows[role], role)
+		}
+		return
+	}
+	for _, role := range track.Roles {
+		if f, other := r.flows[role], r.flows[role.Peer()]; f != nil && f.owner == nil && other.owner.flows[other.role.Peer()] == nil {
+			other.owner.take(f, other.role.Peer())
+		}
+	}
+}
+
+// owner returns one of the record's flows that has a connection, or nil.
+func (r *record) owner() *flow {
+	for _, f := range r.flows {
+		if f != nil && f.owner != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+func (a *assembly) take(f *flow, role track.Role) {
+	if f != nil {
+		a.flows[role], f.owner, f.role = f, a, role
+		a.sides[role] = append(f.halves, a.sides[role]...)
+	}
+}
+
+// attachRest places the record's sides that found no connection, so that no packet is left
+// out. Requests make a connection of their own, and anything else goes with the other side.
+func (r *record) attachRest(begin func(*record) *assembly) {
+	owned := r.owner()
+	for _, role := range track.Roles {
+		switch f := r.flows[role]; {
+		case f != nil && f.owner != nil:
+		case f != nil && r.Sides[role].Requests.Packets > 0:
+			begin(r).take(f, role)
+		default:
+			side := &owned.owner.sides[owned.role.Peer()]
+			*side = append(slices.Clip(*side), half{r.View, role})
+		}
+	}
+}

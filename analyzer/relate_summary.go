@@ -1,0 +1,251 @@
+package analyzer
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+// maxNamed is how many captures a summary names.
+const maxNamed = 3
+
+// summarist puts a placement into words.
+type summarist struct {
+	*placement
+	report *Report
+	// names are the captures' without their folders, unless that would make two alike.
+	names []string
+}
+
+func (p *placement) relations(r *Report) []Relation {
+	s := summarist{placement: p, report: r, names: shortNames(r.Captures)}
+	relations := []Relation{}
+	var apart []int
+	for _, group := range p.groups {
+		if len(group) > 0 {
+			apart = append(apart, group[0])
+		}
+		if len(group) > 1 {
+			relations = append(relations, s.together(group))
+		}
+	}
+	for _, v := range p.layout.Vantages {
+		if len(v.Files) > 1 {
+			relations = append(relations, s.rotated(v.Files))
+		}
+	}
+	for _, c := range p.layout.Copies {
+		relations = append(relations, s.copied(c))
+	}
+	if len(apart) > 1 {
+		relations = append(relations, s.unrelated(apart))
+	}
+	return relations
+}
+
+func shortNames(captures []Capture) []string {
+	names, fullName := make([]string, len(captures)), map[string]string{}
+	ambiguous := false
+	for i, c := range captures {
+		names[i] = filepath.Base(c.Name)
+		if other, taken := fullName[names[i]]; taken && other != c.Name {
+			ambiguous = true
+		}
+		fullName[names[i]] = c.Name
+	}
+	for i := 0; ambiguous && i < len(captures); i++ {
+		names[i] = captures[i].Name
+	}
+	return names
+}
+
+func (s *summarist) list(files []int) string {
+	var names []string
+	for _, file := range files[:min(len(files), maxNamed)] {
+		names = append(names, s.names[file])
+	}
+	if more := len(files) - maxNamed; more > 0 {
+		names = append(names, words.Number(more)+" more")
+	}
+	return words.List(names)
+}
+
+// firstFiles returns the file that stands for each vantage point.
+func (s *summarist) firstFiles(vantages []int) (files []int) {
+	for _, v := range vantages {
+		files = append(files, s.layout.Vantages[v].Files[0])
+	}
+	return files
+}
+
+func (s *summarist) nameOf(vantage int) string { return s.names[s.layout.Vantages[vantage].Files[0]] }
+
+func (s *summarist) rotated(files []int) Relation {
+	verb := "are"
+	if s.assumed == align.AssumeRotated {
+		verb = "are read, as asked, as"
+	}
+	return Relation{RelationRotated, slices.Clone(files), fmt.Sprintf("%s %s consecutive parts of one capture, in that order", s.list(files), verb)}
+}
+
+func (s *summarist) copied(c align.Copy) Relation {
+	summary := fmt.Sprintf("%s holds nothing that %s does not, and is left out", s.names[c.File], s.names[c.Of])
+	switch {
+	case s.report.Captures[c.File].Name == s.report.Captures[c.Of].Name:
+		summary = s.names[c.Of] + " was given twice, and is used once"
+	case c.Whole:
+		summary = fmt.Sprintf("%s is the same capture as %s, and is left out", s.names[c.File], s.names[c.Of])
+	}
+	return Relation{RelationSame, []int{c.Of, c.File}, summary}
+}
+
+func (s *summarist) unrelated(vantages []int) Relation {
+	files := s.firstFiles(vantages)
+	summary := s.list(files) + " share no traffic, and are analysed apart"
+	switch {
+	case s.assumed == align.AssumeUnrelated:
+		summary = s.list(files) + " are analysed apart, as asked"
+	case s.assumed == align.AssumeEnds:
+		summary = s.list(files) + " have no packet in common to set their clocks by, and are analysed apart"
+	case !replayable(s.report.source.inputs):
+		summary += "; a pipe is never taken for a rotated part"
+	}
+	return Relation{RelationUnrelated, files, summary}
+}
+
+// together describes vantage points that saw the same traffic.
+func (s *summarist) together(group []int) Relation {
+	relation := Relation{Kind: RelationEnds}
+	for _, v := range group {
+		relation.Captures = append(relation.Captures, s.layout.Vantages[v].Files...)
+	}
+	var busiest *align.Leg
+	hosts := map[packet.Addr]bool{}
+	for _, leg := range s.legs.All {
+		if s.layout.Vantages[leg.Near].Group == group[0] && leg.Sent > 0 {
+			hosts[leg.Src], hosts[leg.Dst] = true, true
+			if busiest == nil || leg.Sent > busiest.Sent {
+				busiest = leg
+			}
+		}
+	}
+	if len(group) > 2 && len(hosts) > 2 {
+		relation.Kind = RelationJob
+		relation.Summary = fmt.Sprintf("%s are one job of %s; %s%s",
+			words.Count(len(relation.Captures), "capture"), words.Count(len(hosts), "host"), s.clockSpread(group), s.failures(hosts))
+		return relation
+	}
+	relation.Summary = s.list(s.firstFiles(group)) + " saw the same traffic"
+	switch {
+	case busiest == nil:
+	case busiest.Sided:
+		relation.Summary += fmt.Sprintf(", %s nearer %v and %s nearer %v", s.nameOf(busiest.Near), busiest.Src, s.nameOf(busiest.Far), busiest.Dst)
+	default:
+		relation.Summary += ", though nothing shows which is nearer which host"
+	}
+	if len(group) == 2 {
+		relation.Summary += "; " + s.clockOf(group[1])
+	} else {
+		relation.Summary += "; " + s.clockSpread(group)
+	}
+	return relation
+}
+
+func (s *summarist) clockOf(vantage int) string {
+	// Less drift than this is lost in the jitter of most captures.
+	const leastDrift, perMillion = 5e-6, 1e6
+	v := s.layout.Vantages[vantage]
+	offset, uncertainty := v.Clock.OffsetAt(v.Start), words.Duration(v.Clock.Uncertainty)
+	var text string
+	switch {
+	case offset.Abs() <= v.Clock.Uncertainty:
+		text = "their clocks agree to within " + uncertainty
+	case offset > 0:
+		text = fmt.Sprintf("the clock of %s is %s ahead, known to within %s", s.nameOf(vantage), words.Duration(offset), uncertainty)
+	default:
+		text = fmt.Sprintf("the clock of %s is %s behind, known to within %s", s.nameOf(vantage), words.Duration(-offset), uncertainty)
+	}
+	gained := time.Duration(v.Clock.Drift * float64(v.End-v.Start))
+	if math.Abs(v.Clock.Drift) >= leastDrift && gained.Abs() > 2*v.Clock.Uncertainty {
+		text += fmt.Sprintf(", and they drift apart by %.0f ppm", math.Abs(v.Clock.Drift)*perMillion)
+	}
+	return text
+}
+
+func (s *summarist) clockSpread(group []int) string {
+	var least, most, uncertainty time.Duration
+	for _, i := range group {
+		v := s.layout.Vantages[i]
+		offset := v.Clock.OffsetAt(v.Start)
+		least, most, uncertainty = min(least, offset), max(most, offset), max(uncertainty, v.Clock.Uncertainty)
+	}
+	return fmt.Sprintf("their clocks differ by up to %s, and are aligned to within %s", words.Duration(most-least), words.Duration(uncertainty))
+}
+
+// failures says which connection of a job failed first, and which host all its failures share, whatever their checks.
+func (s *summarist) failures(hosts map[packet.Addr]bool) string {
+	inJob := map[string]bool{}
+	for host := range hosts {
+		inJob[host.String()] = true
+	}
+	var failed []*Connection
+	for _, f := range s.report.Findings {
+		for _, id := range f.Connections {
+			if c := s.report.Connection(id); f.Severity == SeverityError && (inJob[c.Client.Address] || inJob[c.Server.Address]) {
+				failed = append(failed, c)
+			}
+		}
+	}
+	switch len(failed) {
+	case 0:
+		return ""
+	case 1:
+		return fmt.Sprintf("; only connection %d failed", failed[0].ID)
+	}
+	shared := []string{failed[0].Client.Address, failed[0].Server.Address}
+	for _, c := range failed {
+		shared = slices.DeleteFunc(shared, func(host string) bool { return host != c.Client.Address && host != c.Server.Address })
+	}
+	text := fmt.Sprintf("; connection %d was the first of %s to fail", failed[0].ID, words.Number(len(failed)))
+	if len(shared) > 0 {
+		text += ", and all involve " + words.List(shared)
+	}
+	return text
+}
+
+// witnessed keeps the findings that belong to no connection from being reported once for each capture that saw them.
+type witnessed map[testimony]int
+
+type testimony struct {
+	group int
+	check check.Name
+	hosts [2]packet.Addr
+}
+
+// admit reports whether a finding of a vantage point is news, and says which capture it is about if nothing else does.
+func (w witnessed) admit(r *Report, vantage int, f *check.Finding) bool {
+	p := r.source.placed
+	if p == nil {
+		return true
+	}
+	v := p.layout.Vantages[vantage]
+	if len(f.Evidence) == 0 {
+		f.Notes = append([]string{"this is about " + r.Captures[v.Files[0]].Name}, f.Notes...)
+	}
+	if f.Severity == check.Note {
+		return true
+	}
+	key := testimony{v.Group, f.Check, f.Hosts()}
+	first, told := w[key]
+	if !told {
+		w[key] = vantage
+	}
+	return !told || first == vantage
+}
