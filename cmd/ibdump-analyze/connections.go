@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
 )
 
@@ -40,8 +41,8 @@ same whatever is selected. JSON is one object a line.`,
 			case "csv":
 				return report.CSV(w, r, list)
 			}
-			if !isTerminal(e.stdout) && os.Getenv("COLUMNS") == "" {
-				o.Width = 0 // A pipe gets every column.
+			if onScreen := view.output == outfile.Standard && isTerminal(e.stdout); !onScreen && os.Getenv("COLUMNS") == "" {
+				o.Width = 0 // A pipe or a file gets every column.
 			}
 			return report.Connections(w, list, o)
 		})

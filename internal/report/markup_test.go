@@ -52,7 +52,7 @@ func TestNoMarkupFromTheWire(t *testing.T) {
 
 func TestNoFormulaInACell(t *testing.T) {
 	for text, want := range map[string]string{
-		"=1+1": "'=1+1", " +1": "' +1", "-1": "'-1", "@a": "'@a", "\t=1": `\t=1`, "a;=1": "a;'=1", "a=1.pcap": "a=1.pcap",
+		"=1+1": "'=1+1", "+1": "'+1", "a; =1": "a;' =1", "-1": "'-1", "@a": "'@a", "\t=1": `\t=1`, "a;=1": "a;'=1", "a=1.pcap": "a=1.pcap",
 	} {
 		r, p := poison(text)
 		row := csvRow(r, p.connection, &p.detail)
