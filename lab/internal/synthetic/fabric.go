@@ -116,3 +116,12 @@ func roceV1AfterHandshake(packets []packet) []frame {
 		return p.roceV2()
 	})
 }
+
+// lifeTimeZero gives the REQ the ACK timeout that Linux derives from a packet life time of 0 on an adapter that declares no ACK delay.
+func lifeTimeZero(packets []packet) []frame {
+	return grhNowhere(edit(packets, func(p *packet) {
+		if req, ok := p.message.(*cm.REQ); ok {
+			req.Primary.ACKTimeout = 2
+		}
+	}))
+}

@@ -35,6 +35,7 @@ var recipes = []recipe{
 	{"ib-grh-one-side", silent, grhFromClientOnly, "error", "grh-mismatch", 1, 1},
 	{"ib-no-grh-silent", silent, grhNowhere, "error", "no-response", 1, 1},
 	{"ib-ok-grh-both-sides", "ok-write", grhEverywhere, "", truth.Silence, 1, 0},
+	{"ib-life-time-zero", "ok-send", lifeTimeZero, "note", "risky-parameters", 1, 0},
 	{"ib-sweep-unanswered", "", sweep(nil), "error|warning", "mad-unanswered", 0, 0},
 	{"ib-ok-sweep", "", sweep(node(3, mad.NodeAdapter, 1)), "", truth.Silence, 0, 0},
 	{"ib-no-path-record", "", noPathRecord, "error|warning", "mad-error", 0, 0},
