@@ -101,7 +101,7 @@ func corroborate(s *Subject, found []*Finding) []*Finding {
 	for _, r := range track.Roles {
 		q := s.requester(r)
 		// Switches mark packets on the way, so only the far capture has the marks.
-		if there := q.received(); there != nil && !slices.ContainsFunc(found, func(f *Finding) bool { return f.Check == Congestion }) {
+		if there := q.received(); there != nil && there.Stream == nil && !slices.ContainsFunc(found, func(f *Finding) bool { return f.Check == Congestion }) {
 			if f := congestion(there); f != nil {
 				found = append(found, f)
 			}
