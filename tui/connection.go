@@ -144,7 +144,7 @@ func successor(r *analyzer.Report, old *connection) *connection {
 }
 
 func (s *connectionScreen) show(r *analyzer.Report, c *connection, l *ladder.Ladder) {
-	first := s.ladder.ladder == nil
+	first := len(s.ladder.rungs) == 0
 	s.adopt(r, c, s.finding())
 	s.ladder.set(r, l)
 	if f := s.finding(); first && f != nil {
@@ -227,8 +227,8 @@ func (s *connectionScreen) title() line { return s.heading(s.m.titleWidth()) }
 func (s *connectionScreen) heading(width int) line {
 	t, c := s.m.theme, s.connection
 	l := line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, {string(c.Verdict), verdictInk[c.Verdict]}, blank(columnGutter)}
-	if all := append(l, span{t.clean(report.Ends(c) + "  " + report.Carrier(c)), plain}); all.width() <= width {
-		return all
+	if all := inked(plain, t.clean(report.Ends(c)+"  "+report.Carrier(c))); l.width()+all.width() <= width {
+		return append(l, all...)
 	}
 	arrow := t.clean(" → ")
 	each := (width - l.width() - words.Width(arrow)) / 2

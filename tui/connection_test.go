@@ -59,6 +59,12 @@ func TestALargeCaptureOpensWithWhatWasKept(t *testing.T) {
 	d.pointsAt(" 47 ").shows("Frame 47").lacks("analysis kept")
 }
 
+func TestNoEvidenceIsDeniedBeforeThePacketsAreRead(t *testing.T) {
+	d := open(t, testReport(), small)
+	d.Update(namedKeys["enter"])
+	d.press("n").shows("not been read yet")
+}
+
 func TestFoldsStayOpenAcrossSnapshots(t *testing.T) {
 	a := newFakeArchive()
 	d := newDriver(t, a, small, Options{}).grow(a, 600).press("enter", "jjj")

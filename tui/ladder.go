@@ -235,6 +235,9 @@ func isTrouble(r rung) bool {
 func (p *ladderPane) seek(a action) string {
 	match, what := isEvidence, "Evidence"
 	if !slices.ContainsFunc(p.rungs, match) {
+		if p.ladder == nil || p.sketched {
+			return "The packets have not been read yet."
+		}
 		match, what = isTrouble, "No finding cites this connection's frames. Trouble"
 	}
 	if !p.cursor.seek(a, len(p.rungs), func(i int) bool { return match(p.rungs[i]) }) {

@@ -43,7 +43,7 @@ func (p *ladderPane) hints() []hint {
 
 func (p *ladderPane) view(t *theme, s size, focused bool) ([]line, string) {
 	lines := p.notes(t, s.width)
-	if p.ladder == nil {
+	if len(p.rungs) == 0 {
 		return lines, ""
 	}
 	if len(lines) > s.height/3 {
@@ -69,7 +69,7 @@ func (p *ladderPane) notes(t *theme, width int) []line {
 	switch {
 	case p.err != nil:
 		return t.wrap(labelled(bad, "cannot read the packets", p.err.Error()), width, 0)
-	case p.ladder == nil:
+	case p.ladder == nil, p.sketched && len(p.rungs) == 0:
 		return []line{inked(quiet, " Reading the connection's packets…")}
 	case p.sketched:
 		kept := fmt.Sprintf(" Reading… Meanwhile, the %s of %s that the analysis kept:", words.Number(p.ladder.Packets), words.Count(p.ladder.Connection.Packets, "packet"))

@@ -20,7 +20,7 @@ var connectionColumns = []column[*connection]{
 	{title: "VERDICT", cell: func(c *connection) string { return string(c.Verdict) }, ink: func(c *connection) ink { return verdictInk[c.Verdict] }},
 	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return withoutQP(c.Client) }},
 	{title: "SERVER", elastic: true, cell: func(c *connection) string { return withoutQP(c.Server) }},
-	{title: "QPS", spare: 1, cell: bothQPs},
+	{title: "QPS", spare: 1, cell: qpPair},
 	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
 	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
 	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
@@ -43,7 +43,7 @@ func qpName(qp uint32) string {
 	return fmt.Sprintf("%#x", qp)
 }
 
-func bothQPs(c *connection) string {
+func qpPair(c *connection) string {
 	if c.Client.QP == 0 && c.Server.QP == 0 {
 		return ""
 	}

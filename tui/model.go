@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -184,12 +185,16 @@ func (m *model) footer() []line {
 	return lines
 }
 
-// capturesTitle names the first captures.
+// capturesTitle names the first captures, and their folder only once.
 func capturesTitle(r *analyzer.Report) string {
 	const named = 2
 	var names []string
 	for i := range min(len(r.Captures), named) {
-		names = append(names, r.Captures[i].Name)
+		name := r.Captures[i].Name
+		if i > 0 && filepath.Dir(name) == filepath.Dir(names[0]) {
+			name = filepath.Base(name)
+		}
+		names = append(names, name)
 	}
 	if more := len(r.Captures) - named; more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)

@@ -88,7 +88,9 @@ func (o *overview) connectionsPane(s size) []line {
 	t, connections := o.m.theme, o.shown.connections
 	title := append(paneTitle("Connections", !o.onFindings), span{" " + o.query.String() + " ", plain})
 	position := o.connections.position(len(connections))
-	if len(o.marked) > 0 {
+	if o.query != o.shown.query {
+		position = "working…"
+	} else if len(o.marked) > 0 {
 		position = words.Number(len(o.marked)) + " marked, " + position
 	}
 	lines := []line{t.rule(title, position, s.width)}

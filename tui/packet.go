@@ -16,7 +16,7 @@ import (
 )
 
 // carriers are the layers that start folded, since they only bring RDMA here.
-var carriers = []string{"Outer", "ERF", "Ethernet", "Linux cooked", "VLAN", "IPv4", "IPv6", "UDP", "TCP", "LRH", "GRH", "ICRC", "VCRC"}
+var carriers = []string{"Outer", "ERF", "Ethernet", "SLL", "VLAN", "IPv4", "IPv6", "UDP", "LRH", "GRH", "ICRC", "VCRC"}
 
 // fieldRow is a visible field. Its path names it across packets.
 type fieldRow struct {

@@ -71,8 +71,10 @@ func (p *plotPane) series() (s *ladder.Series, sender string) {
 func (p *plotPane) view(t *theme, room size, _ bool) ([]line, string) {
 	s, sender := p.series()
 	switch {
-	case s == nil:
-		return nil, ""
+	case s == nil, s.Empty() && p.ladder.sketched:
+		return []line{inked(quiet, " Reading…")}, ""
+	case s.Empty() && p.ladder.ladder.Incomplete:
+		return []line{inked(quiet, fmt.Sprintf(" The analysis kept none of the %s's requests. %v plots the other direction.", sender, actDirection))}, ""
 	case s.Empty():
 		return []line{inked(quiet, fmt.Sprintf(" The %s sent no requests. %v plots the other direction.", sender, actDirection))}, ""
 	}
@@ -80,7 +82,7 @@ func (p *plotPane) view(t *theme, room size, _ bool) ([]line, string) {
 	if r := p.ladder.selected(); r != nil {
 		now = r.Event.Time.Sub(p.ladder.ladder.Start)
 	}
-	lines := t.wrap(legend(s, sender), room.width, 1)
+	lines := t.wrap(p.legend(s, sender), room.width, 1)
 	c := frameChart(s, now, p.zoom)
 	position := ""
 	if p.zoom > 0 {
@@ -89,14 +91,16 @@ func (p *plotPane) view(t *theme, room size, _ bool) ([]line, string) {
 	return append(lines, c.draw(size{room.width, room.height - len(lines)})...), position
 }
 
-func legend(s *ladder.Series, sender string) line {
+func (p *plotPane) legend(s *ladder.Series, sender string) line {
 	l := inked(strong, fmt.Sprintf(" %s's %ss", sender, s.Unit))
 	for _, mark := range plotMarks {
 		if n := s.Totals[mark.kind]; n > 0 {
 			l = append(l, blank(2), mark.span, span{fmt.Sprintf(" %v %s", mark.kind, words.Number(n)), plain})
 		}
 	}
-	if s.Thinned() {
+	if p.ladder.sketched || p.ladder.ladder.Incomplete {
+		l = append(l, span{"  (only those kept)", warning})
+	} else if s.Thinned() {
 		l = append(l, span{"  (a sample)", quiet})
 	}
 	return l

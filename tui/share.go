@@ -19,7 +19,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-var errNoPackets = errors.New("a pipe or a live capture cannot be read again, so there are no packets to save; live -w FILE saves them as they come")
+var errNoPackets = errors.New("a pipe or a live capture cannot be read again, so there are no packets to save; \"live -w FILE\" saves them as they come")
 
 // copyFilter also shows the filter, since some terminals ignore the request to copy.
 func (m *model) copyFilter(r *analyzer.Report, capture int, filter string) tea.Cmd {

@@ -28,7 +28,7 @@ func TestViewerFromOpeningToQuitting(t *testing.T) {
 	cmd.Dir = t.TempDir()
 	tt := onTerminal(t, cmd, 80, 24)
 	tt.await("FAILED", "error[receiver-not-ready]", "Connections")
-	tt.press(keyEnter, "Ladder", "RNR NAK")
+	tt.press(keyEnter, "Ladder", "of silence")
 	tt.press("n", "Evidence")
 	tt.press("2", "Frame", "Syndrome")
 	tt.press("3", "declared")
