@@ -41,7 +41,7 @@ type Decoder struct {
 // and without a Trace it never allocates.
 func (d *Decoder) Decode(f *capture.Frame, p *Packet) {
 	*p = Packet{}
-	p.Frame, p.Time = f.Number, f.Time.UnixNano()
+	p.Frame, p.Time, p.Interface = f.Number, f.Time.UnixNano(), uint8(f.Interface)
 	d.missing, d.depth = max(f.Length-len(f.Data), 0), 0
 	if d.Trace != nil {
 		d.Trace.reset(f.Data)

@@ -30,6 +30,9 @@ func TestEveryLinkGivesTheSamePacket(t *testing.T) {
 		if form.vlan != 0 {
 			want.Priority = 3
 		}
+		if form.frame.Link == capture.LinkLinuxSLL2 {
+			want.Interface = 2
+		}
 		got := decode(form.frame)
 		if diff := cmp.Diff(want, got, ignoreLink); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)

@@ -107,6 +107,7 @@ func (d *Decoder) sll2(b []byte, p *Packet) {
 		return
 	}
 	d.mark(LayerSLL2, b[:sll2Size])
+	p.Interface += b[7] // the low byte of the interface index
 	d.cooked(cooked{be.Uint16(b), be.Uint16(b[8:]), b[10], b[11], MAC(b[12:])}, b[sll2Size:], p)
 }
 

@@ -117,6 +117,8 @@ type Packet struct {
 	HopLimit     uint8 // 0 on InfiniBand without a GRH
 	Priority     uint8 // the VLAN priority, or the InfiniBand service level
 	Problem      Problem
+	// Interface differs between the interfaces of one capture, as far as a byte can.
+	Interface uint8
 }
 
 // Has reports whether any of the flags is set.

@@ -81,7 +81,7 @@ func readBlackHole(s *silence) *Finding {
 	case s.peer().Requests.MTU != 0:
 		return nil // full-size responses have been seen
 	case e.Incomplete && e.Witness.Operation() == bth.ReadResponseLast:
-	case e.AckedBefore || !s.Worked() || size <= standardMTU || largest > standardMTU || !s.onEthernet():
+	case e.AckedBefore || !s.Worked() || size <= standardMTU || largest > standardMTU:
 		return nil
 	}
 	f := s.explain(MTUBlackHole, "full-size READ responses never get from %v to %v, while smaller packets do", s.receiver(), s.sender())

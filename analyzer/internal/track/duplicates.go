@@ -13,7 +13,7 @@ const (
 	// copy within microseconds, and working ACK timeouts are far longer.
 	mirrorLag = 50 * time.Microsecond
 	// hopLag applies to a copy from another point of the path, which shows in its
-	// MACs, VLAN or hop limit. It may have queued in between.
+	// MACs, VLAN, hop limit or interface. It may have queued in between.
 	hopLag = 10 * time.Millisecond
 )
 
@@ -39,7 +39,7 @@ func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool
 // repeats is isCopy for a packet whose identity has been hashed.
 func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, provoked Ref) bool {
 	const direction = packet.Incoming | packet.Outgoing
-	place := uint64(binary.LittleEndian.Uint32(p.SrcMAC[2:]))<<32 | uint64(p.VLAN)<<20 | uint64(p.HopLimit)<<12 | uint64(p.Flags&direction)
+	place := uint64(binary.LittleEndian.Uint32(p.SrcMAC[2:]))<<32 | uint64(p.VLAN)<<20 | uint64(p.HopLimit)<<12 | uint64(p.Flags&direction) ^ uint64(p.Interface)<<56
 	seen := &d.recent[hash%uint64(len(d.recent))]
 	if seen.hash == hash && seen.Frame > provoked {
 		if lag := at.Since(seen.Moment).Abs(); lag <= mirrorLag || lag <= hopLag && seen.place != place {
