@@ -145,12 +145,13 @@ func (a *analysis) review() {
 	start := time.Now()
 	r := a.report()
 	r.Partial = true
-	a.out.admitSkips(false)
-	for _, u := range a.tracker.observe(r, start) {
-		a.out.send(u)
-	}
+	updates := a.tracker.observe(r, start)
 	a.tally.countVerdicts(r)
 	a.publish(r)
+	a.out.admitSkips(false)
+	for _, u := range updates {
+		a.out.send(u)
+	}
 	if a.cfg.StopOn != "" && !a.triggered && len(r.Findings) > 0 && r.Findings[0].Severity.Rank() >= a.cfg.StopOn.Rank() {
 		a.trigger(&r.Findings[0])
 	}

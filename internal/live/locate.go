@@ -27,15 +27,19 @@ func locate(f *analyzer.Finding, ring *recorder.Recorder) {
 		p.cited, p.numbers = append(p.cited, strconv.FormatUint(frame, 10)), append(p.numbers, strconv.FormatUint(number, 10))
 	}
 	f.Notes, f.WiresharkFilter = slices.Clip(f.Notes), ""
-	for _, name := range names {
+	for i, name := range names {
 		p := places[name]
 		cited := words.Plural(len(p.cited), "frame") + " " + words.List(p.cited)
 		if name == "" {
 			f.Notes = append(f.Notes, "the ring no longer holds "+cited)
 			continue
 		}
-		f.WiresharkFilter = "frame.number in {" + strings.Join(p.numbers, ",") + "}"
-		f.Notes = append(f.Notes, fmt.Sprintf("for %s, open %s with the filter %s", cited, safetext.Line(name), f.WiresharkFilter))
+		note := fmt.Sprintf("%s has %s as %s %s", safetext.Line(name), cited, words.Plural(len(p.numbers), "number"), words.List(p.numbers))
+		if i == len(names)-1 {
+			note += "; the Wireshark filter is for this file"
+			f.WiresharkFilter = "frame.number in {" + strings.Join(p.numbers, ",") + "}"
+		}
+		f.Notes = append(f.Notes, note)
 	}
 }
 
