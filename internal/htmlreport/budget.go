@@ -25,6 +25,8 @@ type builder struct {
 	report *analyzer.Report
 	// anchors has the IDs of the connections' pages and of their evidence.
 	anchors map[string]bool
+	// cited has the anchors of the rows that a finding's label is pinned to.
+	cited   map[citation][]string
 	leftOut []string
 	err     error
 }

@@ -72,11 +72,15 @@ func (b *builder) pages(ctx context.Context, troubled int) (template.HTML, error
 		pages[i] = b.page(ladders[i], i < fewPages)
 		return pages[i]
 	})
-	b.anchors = map[string]bool{}
+	b.anchors, b.cited = map[string]bool{}, map[citation][]string{}
 	for _, p := range pages[:kept] {
 		b.anchors[p.Anchor] = true
 		for _, r := range p.Rungs {
 			b.anchors[r.Anchor] = true
+			for _, pin := range r.Pins {
+				key := citation{pin.Finding, pin.Label}
+				b.cited[key] = append(b.cited[key], r.Anchor)
+			}
 		}
 	}
 	if more := troubled - kept; more > 0 {
@@ -138,7 +142,7 @@ func costs(c *analyzer.Connection, lost []analyzer.TimeLost) []cost {
 		// A wait may outlast the last packet, and both directions may wait at once.
 		part := min(t.Duration, life)
 		bars = append(bars, cost{
-			Cause:   words.Number(t.Count) + " × " + t.Cause,
+			Cause:   t.Cause + " (" + words.Number(t.Count) + ")",
 			Text:    words.Duration(t.Duration) + ", " + words.Percent(part, life),
 			Percent: max(int(100*part.Seconds()/life.Seconds()), 1),
 		})

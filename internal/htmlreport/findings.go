@@ -31,12 +31,13 @@ type evidence struct {
 
 func (b *builder) findings() template.HTML {
 	all := b.report.Findings
-	markup, kept := b.fit("finding", findingsBudget, len(all), func(i int) any { return b.finding(&all[i]) })
+	markup, kept := b.fit("finding", findingsBudget, len(all), func(i int) any { return b.finding(i) })
 	b.leaveOut(len(all)-kept, "more finding")
 	return markup
 }
 
-func (b *builder) finding(f *analyzer.Finding) finding {
+func (b *builder) finding(index int) finding {
+	f := &b.report.Findings[index]
 	view := finding{Finding: f, Remarks: withoutRepeatedLabels(report.Remarks(f)), Filters: report.Filters(b.report, f)}
 	for _, id := range f.Connections[:min(len(f.Connections), maxNamed)] {
 		view.Named = append(view.Named, b.link(strconv.Itoa(id), pageAnchor(id)))
@@ -48,10 +49,25 @@ func (b *builder) finding(f *analyzer.Finding) finding {
 		}
 	}
 	for _, e := range f.Evidence {
-		frame := ladder.FrameName(b.report, e.Capture, e.Frame)
-		view.Frames = append(view.Frames, evidence{b.link("frame "+frame, frameAnchor(frame)), e.Packet, e.Label})
+		view.Frames = append(view.Frames, evidence{b.frameLink(index, e), e.Packet, e.Label})
 	}
 	return view
+}
+
+type citation struct {
+	finding int
+	label   string
+}
+
+// frameLink leads to the evidence in a ladder. That shows a packet once, however
+// many captures saw it, so the row may have another capture's frame number.
+func (b *builder) frameLink(finding int, e analyzer.Evidence) link {
+	frame := ladder.FrameName(b.report, e.Capture, e.Frame)
+	anchor := frameAnchor(frame)
+	if rows := b.cited[citation{finding, e.Label}]; !b.anchors[anchor] && len(rows) == 1 {
+		anchor = rows[0]
+	}
+	return b.link("frame "+frame, anchor)
 }
 
 // withoutRepeatedLabels leaves a label on only the first of a run of remarks.

@@ -159,7 +159,7 @@ func traceOf(kind ladder.PointKind, points []ladder.Point, x, y axis) trace {
 	}
 	switch t.Sample = "M8 8" + shapes.large; kind {
 	case ladder.PointAck:
-		path.WriteString("h8") // so that the last step has a tread
+		fmt.Fprintf(&path, "H%d", plotArea.Right) // so that a stall shows as a flat line
 		t.Sample = "M1 12H8V5H15"
 	case ladder.PointNAK:
 		t.Sample = "M8 0" + shapes.large
