@@ -22,8 +22,8 @@ type table struct {
 
 type row struct {
 	*analyzer.Connection
-	Link                               link
-	Pair, From, To, QPs, Carrier, Time string
+	Link                                     link
+	Pair, From, To, QPNumbers, Carrier, Time string
 	// Offset, in microseconds, is what Time sorts by.
 	Offset  int64
 	Figures []figure
@@ -59,7 +59,7 @@ func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 		Pair:       pairOf(c).String(),
 		From:       withoutQP(c.Client),
 		To:         withoutQP(c.Server),
-		QPs:        qps(c),
+		QPNumbers:  qps(c),
 		Carrier:    report.Carrier(c),
 		Time:       c.Start.UTC().Format("15:04:05.000"),
 		Offset:     c.Start.Sub(start).Microseconds(),
