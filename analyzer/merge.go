@@ -155,10 +155,24 @@ func (m *merged) showsMore(v, other check.View, r track.Role) bool {
 	switch {
 	case trouble == refused && theirTrouble < stuck:
 		return true // a sniffer can miss the one NAK; had the sender missed it, it would have resent
+	case trouble == stuck && theirTrouble == stuck && heardMore(own.Trouble.Open, theirs.Trouble.Open):
+		return true
 	case m.outlasts(v, other.At):
 		return trouble > theirTrouble || trouble == theirTrouble && own.Packets > 2*theirs.Packets
 	}
 	return theirTrouble == untroubled && own.Answers > 0 && theirs.Answers == 0
+}
+
+// heardMore reports whether an episode has the NAKs that explain it, where another record of it lacks some.
+func heardMore(e, other *track.Episode) bool {
+	switch {
+	case e == nil || other == nil:
+		return false
+	case e.RNRs > 0:
+		return other.RNRs > 0 && e.Unanswered < other.Unanswered && other.Unanswered > 1
+	}
+	// A receiver sends one NAK for a gap. If it answers every round, it is the answers that go missing.
+	return e.NAKs > 0 && other.NAKs == 0 && e.Unanswered > 1
 }
 
 // outlasts reports whether a record goes on while another vantage point was not capturing.

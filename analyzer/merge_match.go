@@ -54,13 +54,13 @@ func flowKeyOf(c *track.Connection, r track.Role) flowKey {
 
 // isNamed reports whether a record says enough of a side's flow to find it in another.
 func isNamed(c *track.Connection, r track.Role) bool {
-	return c.Stream != nil || c.Sides[r.Peer()].QP != 0 || r == track.Client && c.Sides[r].QP == 0
+	return c.Stream != nil || c.Sides[r.Peer()].QP != 0
 }
 
 // flow is one life of one flow key, in every record that has it.
 type flow struct {
-	halves     []half
-	start, end int64 // on the report's clock
+	halves []half
+	end    int64 // on the report's clock
 	// earlier is the life before this one.
 	earlier *flow
 	owner   *assembly
@@ -115,10 +115,18 @@ func (p *placement) recordsOf(group int) []record {
 
 // compareRecords orders records by how well they know their connection.
 func compareRecords(a, b check.View) int {
-	if order := cmp.Or(cmp.Compare(stepsSeen(a), stepsSeen(b)), cmp.Compare(a.Pairing, b.Pairing)); order != 0 {
+	if order := cmp.Or(cmp.Compare(repeatedREPs(a), repeatedREPs(b)), cmp.Compare(stepsSeen(a), stepsSeen(b)), cmp.Compare(a.Pairing, b.Pairing)); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(attempts(a), attempts(b)), cmp.Compare(a.Packets(), b.Packets()), cmp.Compare(a.Duration(), b.Duration()))
+}
+
+// repeatedREPs counts the server's signs that the handshake is not complete, whatever else a record shows.
+func repeatedREPs(v check.View) int {
+	if v.Handshake == nil {
+		return 0
+	}
+	return max(v.Handshake.Copies(track.REP).Count-1, 0)
 }
 
 func stepsSeen(v check.View) (n int) {
@@ -146,22 +154,62 @@ func attempts(v check.View) uint64 {
 // matchFlows gives each side of each record its flow. The records are in order of time.
 func (p *placement) matchFlows(records []record) {
 	latest := make(map[flowKey]*flow)
+	add := func(r *record, role track.Role) {
+		key := flowKeyOf(r.Connection, role)
+		f := p.findFlow(latest[key], half{r.View, role})
+		if f == nil {
+			f = &flow{halves: make([]half, 0, 2), earlier: latest[key]}
+			latest[key] = f
+		}
+		p.enter(r, role, f)
+	}
 	for i := range records {
-		r := &records[i]
 		for _, role := range track.Roles {
-			if !isNamed(r.Connection, role) {
-				continue
+			if isNamed(records[i].Connection, role) {
+				add(&records[i], role)
 			}
-			key, h := flowKeyOf(r.Connection, role), half{r.View, role}
-			f := p.findFlow(latest[key], h)
-			if f == nil {
-				f = &flow{halves: make([]half, 0, 2), start: p.clocks.Time(h.First), earlier: latest[key]}
-				latest[key] = f
-			}
-			f.halves, f.end = append(f.halves, h), max(f.end, p.clocks.Time(h.Last))
-			r.flows[role] = f
 		}
 	}
+	for i := range records {
+		r := &records[i]
+		if r.flows != [2]*flow{} {
+			continue
+		}
+		twin := p.findTwin(records, i)
+		if twin == nil {
+			add(r, track.Client)
+			continue
+		}
+		for _, role := range track.Roles {
+			if f := twin.flows[role]; f != nil {
+				p.enter(r, role, f)
+			}
+		}
+	}
+}
+
+func (p *placement) enter(r *record, role track.Role, f *flow) {
+	f.halves, f.end = append(f.halves, half{r.View, role}), max(f.end, p.clocks.Time(r.Last))
+	r.flows[role] = f
+}
+
+// findTwin returns, for a record of CM messages that name no QP, such as a lone
+// REJ, another vantage point's record of the same hosts at the same time.
+func (p *placement) findTwin(records []record, index int) (twin *record) {
+	const reach = 64 // records either way
+	r := &records[index]
+	apart := func(other *record) time.Duration {
+		return time.Duration(p.clocks.Time(other.Last) - p.clocks.Time(r.Last)).Abs()
+	}
+	for i := max(index-reach, 0); i < min(index+reach, len(records)); i++ {
+		other := &records[i]
+		named := isNamed(other.Connection, track.Client) || isNamed(other.Connection, track.Server)
+		sameHosts := other.Sides[0].Addr == r.Sides[0].Addr && other.Sides[1].Addr == r.Sides[1].Addr
+		if named && sameHosts && other.At != r.At && other.Handshake != nil && apart(other) <= transit && (twin == nil || apart(other) < apart(twin)) {
+			twin = other
+		}
+	}
+	return twin
 }
 
 // findFlow picks among the latest lives of a QP number the one that a record is of, or none.

@@ -25,7 +25,7 @@ const (
 	goodput     = "goodput"
 	latency     = "latency"
 	resent      = "packets resent"
-	marked      = "ECN marks and CNPs"
+	marked      = "congestion signals"
 )
 
 const bothSides = "both"
@@ -65,6 +65,9 @@ func (p *profile) addParameter(a analyzer.Parameter) {
 	case "first PSN": // chosen anew for each run
 	case "largest packet":
 		p.set(packetSize, a.Side, a.Observed)
+	case "flow control": // without the count of credits, which varies
+		given, _, _ := strings.Cut(a.Observed, ",")
+		p.set(a.Name, a.Side, given)
 	case "READ depth":
 		p.set(readLimit, a.Side, a.Declared)
 		p.set(readsOpen, a.Side, a.Observed)

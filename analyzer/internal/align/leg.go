@@ -57,8 +57,15 @@ type FlowFigures struct {
 }
 
 // Flow returns the figures of the packets to a QP.
-func (l *Leg) Flow(qp ib.QPN) FlowFigures {
-	if f := l.flows[uint32(qp)]; f != nil {
+func (l *Leg) Flow(qp ib.QPN) FlowFigures { return l.figuresOf(uint32(qp)) }
+
+// Stream returns the figures of a TCP connection's packets.
+func (l *Leg) Stream(srcPort, dstPort uint16) FlowFigures {
+	return l.figuresOf(uint32(srcPort)<<16 | uint32(dstPort))
+}
+
+func (l *Leg) figuresOf(flow uint32) FlowFigures {
+	if f := l.flows[flow]; f != nil {
 		return *f
 	}
 	return FlowFigures{}

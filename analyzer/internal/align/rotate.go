@@ -14,7 +14,8 @@ const (
 	gapIfContinued = int64(time.Hour)
 	// gapIfIdle applies when one of the two holds nothing that a run would.
 	// Linux checks on a neighbour 5 s after it last used it.
-	gapIfIdle = int64(6 * time.Second)
+	gapIfIdle     = int64(6 * time.Second)
+	gapIfBothIdle = int64(time.Minute)
 	// gapIfRepeated is above 4.3 s, the longest ACK timeout in common use.
 	gapIfRepeated = int64(5 * time.Second)
 	// gapOtherwise is less than it takes to stop one capture and start the next by hand.
@@ -105,6 +106,8 @@ func (r *rotation) follows(c *chain, file int, near map[uint64]bool) (seam, bool
 		return s, false
 	case s.continued+s.repeated > 0:
 		return s, gap <= max(gapIfRepeated, 2*previous.longestGap)
+	case previous.isIdle() && next.isIdle():
+		return s, gap <= gapIfBothIdle && r.any(c, next, shareLink)
 	case previous.isIdle() || next.isIdle():
 		return s, gap <= gapIfIdle && r.any(c, next, shareLink)
 	}

@@ -2,7 +2,6 @@ package check
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -93,6 +92,23 @@ func (c *Crossing) after(there, here track.Moment) bool {
 	return there.Seen() && c.Clock.ToReference(there.Time) > here.Time+int64(c.Slack(here.Time))
 }
 
+// citeEnd shows that the far capture had not stopped.
+func (c *Crossing) citeEnd(f *Finding) {
+	f.citeFrame(c.FarAt.Files[len(c.FarAt.Files)-1].Last, "packet", "the capture near %v goes on until here", c.Dst)
+}
+
+// figures returns what went wrong with one side's packets between the two captures.
+func (s *Subject) figures(r track.Role) align.FlowFigures {
+	far, sides := &s.Far[r], &s.From[r].Sides
+	switch {
+	case far.Crossing == nil:
+		return align.FlowFigures{}
+	case s.Setup.Stream != nil:
+		return far.Stream(sides[r].Port, sides[r.Peer()].Port)
+	}
+	return far.Flow(sides[r.Peer()].QP)
+}
+
 // corroborate adds to a connection's findings what the other captures show.
 func corroborate(s *Subject, found []*Finding) []*Finding {
 	if !s.Accompanied {
@@ -111,8 +127,13 @@ func corroborate(s *Subject, found []*Finding) []*Finding {
 		if f.Severity > Note && len(f.Evidence) > 0 {
 			s.traceEvidence(f)
 		}
-		if f.Check == PacketLoss {
+		switch f.Check {
+		case PacketLoss:
 			confirmLoss(s, f)
+		case PathBlocked:
+			if s.figures(track.Client).Lost > 1 && s.figures(track.Server).Lost > 1 {
+				f.note("packets are lost in both directions, as when a link is down")
+			}
 		}
 	}
 	return found
@@ -139,11 +160,16 @@ func (s *Subject) traceEvidence(f *Finding) {
 		}
 	}
 	at := s.vantageOf(f.Evidence[0].Frame)
-	if !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return s.vantageOf(e.Frame) != at }) {
+	if at != nil && !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return s.vantageOf(e.Frame) != at }) {
 		f.citeFrame(arrival.Moment, arrival.Packet, "%s", arrival.Label)
+		for _, r := range track.Roles {
+			if far := &s.Far[r]; !arrival.Seen() && far.NearAt == at && far.Received.Connection != nil {
+				f.citeFrame(far.Received.Sides[r].Last, "packet", "the last of this connection that reaches %v", far.Dst)
+			}
+		}
 	}
-	if traced {
-		f.dropAdviceToCapture()
+	if s.Far[track.Client].Crossing != nil {
+		f.reviseAdvice(traced)
 	}
 }
 
@@ -155,13 +181,6 @@ func (s *Subject) vantageOf(frame track.Ref) *track.Snapshot {
 		}
 	}
 	return nil
-}
-
-// dropAdviceToCapture removes the step that the user has already taken.
-func (f *Finding) dropAdviceToCapture() {
-	if rest := slices.DeleteFunc(slices.Clone(f.Next), func(step string) bool { return strings.HasPrefix(step, "capture at ") }); len(rest) > 0 {
-		f.Next = rest
-	}
 }
 
 // farRewrites notes a traffic class that the path changed.

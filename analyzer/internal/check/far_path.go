@@ -2,9 +2,12 @@ package check
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // lane is what switches pick a queue and apply filters by.
@@ -27,6 +30,8 @@ type arrivals struct {
 	byPort map[uint16]arrival
 	byLane map[lane]arrival
 	latest arrival
+	// deadPorts are those of the QPs that resend in vain while nothing from their port arrives.
+	deadPorts []uint16
 }
 
 // lastArrivals gathers them once for all the connections between two hosts.
@@ -44,6 +49,13 @@ func (c *Crossing) lastArrivals() *arrivals {
 			got := arrival{side.Last, side.Wire.SrcPort, l}
 			a.byPort[got.port], a.byLane[l], a.latest = a.byPort[got.port].or(got), a.byLane[l].or(got), a.latest.or(got)
 		})
+		c.eachSender(c.NearAt, func(side *track.Side) {
+			if e := side.Requests.Trouble.Open; e != nil && e.Unanswered >= unansweredRounds && c.before(a.byPort[side.Wire.SrcPort].Moment, e.Resend.Moment) {
+				a.deadPorts = append(a.deadPorts, side.Wire.SrcPort)
+			}
+		})
+		slices.Sort(a.deadPorts)
+		a.deadPorts = slices.Compact(a.deadPorts)
 	})
 	return &c.arrivals
 }
@@ -95,6 +107,17 @@ func (s *silence) deadPath(c *Crossing, wire *track.Wire, other arrival, seenBef
 	f := s.explain(ECMPPathDead, "packets from %v to %v with UDP source port %d do not arrive, while those from other ports do", c.Src, c.Dst, wire.SrcPort)
 	f.variant = fmt.Sprint(c.Src, c.Dst)
 	f.citeFrame(other.Moment, "another QP", "arrives meanwhile, from port %d", other.port)
+	if dead := c.lastArrivals().deadPorts; len(dead) > 1 {
+		const maxListed = 8
+		var ports []string
+		for _, port := range dead[:min(len(dead), maxListed)] {
+			ports = append(ports, strconv.Itoa(int(port)))
+		}
+		if len(dead) > maxListed {
+			ports = append(ports, words.Number(len(dead)-maxListed)+" more")
+		}
+		f.note("the source ports that do not get through are %s", words.List(ports))
+	}
 	if !seenBefore {
 		f.likely().suspect(CaptureLoss, "they arrive on a link that is not captured", "no packet from this port ever shows near %v, as with one leg of a bond", c.Dst)
 	}

@@ -27,7 +27,7 @@ func farRecoveries(q *requester, here *tallies) (found []*Finding) {
 	}
 	r := &recoveries{
 		requester: q, here: here, there: there, theirs: Tallies(there.Trouble),
-		out: q.far().Flow(q.peer().QP), home: q.subject.Far[q.role.Peer()].Flow(q.self().QP),
+		out: q.subject.figures(q.role), home: q.subject.figures(q.role.Peer()),
 	}
 	r.adoptProven()
 	return append(found, r.damagedOnTheWay(), r.overtakenOnTheWay(), r.ignoredAtFirst())
@@ -46,16 +46,15 @@ func (r *recoveries) adoptProven() {
 	if r.out.Lost+r.out.Damaged > 0 && r.theirs[track.Gap].Count+r.theirs[track.Timeout].Count > 0 {
 		return
 	}
-	waitedFor := func(e *track.Episode) bool { return e != nil && e.RNRs > 0 }
 	switch {
-	case r.home.Lost > 0 && r.subject.Far[r.role.Peer()].NotCaptured == 0:
-	case r.theirs[track.NotReady].Count > 0 && r.theirs[track.Gap].Count+r.theirs[track.Timeout].Count == 0:
-		lost := r.take(track.Gap, track.Timeout)
-		if r.here[track.NotReady].Count == 0 && !waitedFor(r.Trouble.Open) {
-			r.here[track.NotReady] = r.theirs[track.NotReady]
-		} else if r.here[track.NotReady].Count > 0 {
-			r.here[track.NotReady].Cost += lost.Cost
+	case r.theirs[track.NotReady].Count > 0 && r.theirs[track.Gap].Count+r.theirs[track.Timeout].Count+r.theirs[track.Repeat].Count == 0:
+		lost := r.take(track.Gap, track.Timeout, track.Repeat)
+		if waits := &r.here[track.NotReady]; waits.Count > 0 {
+			waits.Cost += lost.Cost
+		} else {
+			*waits = r.there.Trouble.Tallies[track.NotReady]
 		}
+	case r.home.Lost > 0 && r.subject.Far[r.role.Peer()].NotCaptured == 0:
 	case r.Trouble.Tallies[track.Needless].Count > 0 && r.out.Lost == 0 && r.theirs[track.Repeat].Count > 0:
 		// Every copy arrives and is answered, and some answers are known to have been merely late.
 		all := r.take(track.Needless, track.Timeout, track.Repeat)
@@ -97,7 +96,7 @@ func (r *recoveries) overtakenOnTheWay() *Finding {
 	// A far sniffer that misses packets makes a few that were resent look lost.
 	sloppy := r.far().NotCaptured > 0
 	switch {
-	case r.here[track.Gap].Count == 0, r.out.Overtaken == 0 && seen.Count == 0:
+	case r.out.Overtaken == 0 && seen.Count == 0:
 		return nil
 	case r.far().Estimated && seen.Count < r.theirs[track.Gap].Count:
 		return nil
@@ -105,6 +104,12 @@ func (r *recoveries) overtakenOnTheWay() *Finding {
 		return nil
 	}
 	t := r.take(track.Gap, track.Overtaken)
+	if r.theirs[track.Timeout].Count+r.theirs[track.Repeat].Count == 0 && r.home.Lost == 0 {
+		t = merge(t, r.take(track.Timeout, track.Repeat)) // the near sniffer missed their NAKs
+	}
+	if t.Count == 0 {
+		return nil
+	}
 	f := r.slow(Reordering, &t, "packets from %v to %v were overtaken %s; nothing was lost, but %s were resent",
 		r.sender(), r.receiver(), times(t.Count), words.Number(t.Resent))
 	f.cite(t.First.Original, "leaves in order").cite(t.First.NAK, "the receiver takes the gap for loss").cite(t.First.Resend, "sent again")
@@ -149,11 +154,7 @@ func (r *recoveries) ignoredAtFirst() *Finding {
 func confirmLoss(s *Subject, f *Finding) {
 	proven := false
 	for _, r := range track.Roles {
-		far := &s.Far[r]
-		if far.Crossing == nil {
-			continue
-		}
-		flow := far.Flow(s.From[r].Sides[r.Peer()].QP)
+		far, flow := &s.Far[r], s.figures(r)
 		if flow.Lost == 0 {
 			continue
 		}

@@ -1,8 +1,7 @@
 package check
 
 import (
-	"strings"
-	"time"
+	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
@@ -65,7 +64,7 @@ func peerQPSilent(s *silence, there *requester) *Finding {
 	if !s.far().SeesReceiver() {
 		f.likely().suspect(CaptureOneWay, "it answers, and the answers are lost", "that capture holds no packet at all from the host")
 	}
-	if e.LastResend.Size > 0 && there.At.Files[0].ICRCChecked == 0 {
+	if !slices.ContainsFunc(there.At.Files, func(c track.Census) bool { return c.ICRCChecked > 0 }) {
 		f.likely().suspect(ICRCError, "the packets arrive damaged", "that capture cuts them short, so their ICRC cannot be checked")
 	}
 	if !s.far().Sided {
@@ -122,7 +121,10 @@ func farSilence(s *silence) *Finding {
 	if there != nil {
 		f.citeFrame(there.self().Last, "packet", "the last of this QP to arrive")
 	}
-	f.citeFrame(far.FarAt.Files[len(far.FarAt.Files)-1].Last, "packet", "the capture near %v goes on until here", s.receiver())
+	far.citeEnd(f)
+	if size := e.LastResend.Size; f.Check == PathBlocked && size > standardMTU && size > route.Largest && s.onEthernet() {
+		f.likely().suspect(MTUBlackHole, "only packets this large are dropped", "they have %s, and nothing smaller was tried meanwhile", words.Count(size, "byte"))
+	}
 	if missing == 2 && far.NotCaptured > 0 {
 		f.likely().suspect(CaptureLoss, "they arrive, and the sniffer missed them", "it missed %s", words.Count(far.NotCaptured, "other"))
 	}
@@ -174,12 +176,12 @@ func farRequest(h *handshake, s *silence) *Finding {
 	far := s.far()
 	switch {
 	case far == nil:
-		s.sayWhyUnseen(h.req.First, h.req.Last)
+		s.base.sayWhyUnseen(s.requester, h.req.First, h.req.Last)
 		return nil
 	case far.Received.Connection != nil && far.Received.Handshake != nil && far.Received.Handshake.Saw(track.REQ):
 		return requestArrives(h, s, far.Received)
 	case h.req.Count < 2 || !far.FarSight().RDMA || !far.Covers(h.req.First.Time) || !far.Covers(h.req.Last.Time) || h.Datagram:
-		s.sayWhyUnseen(h.req.First, h.req.Last)
+		s.base.sayWhyUnseen(s.requester, h.req.First, h.req.Last)
 		return nil
 	}
 	if f := firstProven(s, requestExplanations); f != nil {
@@ -207,47 +209,4 @@ func requestArrives(h *handshake, s *silence, there View) *Finding {
 	}
 	f.suspect("", "RDMA is down on the server, or its own firewall drops the packets", "a capture on the host sees them before either")
 	return f.next("on %s, check `rdma link`, `show_gids` and the backlog given to rdma_listen", h.server)
-}
-
-// farUnseen is the fallback when there is a second capture, and it cannot tell either.
-func farUnseen(s *silence) *Finding {
-	if !s.subject.Accompanied {
-		return nil
-	}
-	f := noResponse(s)
-	f.Headline = strings.Replace(f.Headline, "this capture", "these captures", 1)
-	s.sayWhyUnseen(s.episode.Resend.Moment, s.episode.LastResend.Moment)
-	return f
-}
-
-// sayWhyUnseen notes why the other captures say nothing of the packets between two moments.
-func (s *silence) sayWhyUnseen(first, last track.Moment) {
-	f := s.base
-	if !s.subject.Accompanied {
-		return
-	}
-	crossing := s.subject.Far[s.role].Crossing
-	if crossing == nil {
-		f.note("no capture from another place holds a packet between %v and %v, so none says whether these arrive", s.sender(), s.receiver())
-		return
-	}
-	if s.far() == nil {
-		f.note("the capture near %v does not cover this, so it is judged from the other alone", s.sender())
-		return
-	}
-	const nothing = ", so it says nothing about whether these packets arrive"
-	start, end := crossing.FarSpan()
-	switch sight := crossing.FarSight(); {
-	case end < first.Time:
-		f.note("the capture near %v has its last packet %s before the first resend"+nothing, s.receiver(), lasted(time.Duration(first.Time-end)))
-		f.note("a dead link would end it there too; keep a ping to a third host running, to show that the capture goes on")
-	case start > last.Time:
-		f.note("the capture near %v begins %s after the last resend"+nothing, s.receiver(), lasted(time.Duration(start-last.Time)))
-	case !sight.RDMA:
-		f.note("the capture near %v shows no RDMA from %v at any time and may be unable to"+nothing, s.receiver(), s.sender())
-	case !crossing.Covers(first.Time) || !crossing.Covers(last.Time):
-		f.note("the capture near %v covers too few of the resends"+nothing, s.receiver())
-	default:
-		f.note("the capture near %v has some of the resends and not others, which fits no single cause", s.receiver())
-	}
 }

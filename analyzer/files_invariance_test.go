@@ -1,0 +1,201 @@
+package analyzer_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+)
+
+// recording is the frames of one file.
+type recording []capture.Frame
+
+func loadRecording(t testing.TB, name string) (frames recording) {
+	t.Helper()
+	r, err := capture.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	for {
+		frame, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return frames
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		frame.Data = slices.Clone(frame.Data)
+		frames = append(frames, frame)
+	}
+}
+
+func (r recording) skewed(offset time.Duration, drift float64) recording {
+	out := slices.Clone(r)
+	for i := range out {
+		out[i].Time = r[i].Time.Add(offset + time.Duration(drift*float64(r[i].Time.Sub(r[0].Time))))
+	}
+	return out
+}
+
+// thinned drops each frame with a chance of one in ten.
+func (r recording) thinned(dice *rand.Rand) recording {
+	return slices.DeleteFunc(slices.Clone(r), func(capture.Frame) bool { return dice.IntN(10) == 0 })
+}
+
+func saveRecordings(t testing.TB, recordings ...recording) (names []string) {
+	t.Helper()
+	folder := t.TempDir()
+	for i, r := range recordings {
+		var file bytes.Buffer
+		name := filepath.Join(folder, fmt.Sprintf("%d.pcap", i))
+		if err := errors.Join(dialogue.WritePcap(&file, r), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func analyzeTogether(t testing.TB, recordings ...recording) *analyzer.Report {
+	t.Helper()
+	return readNamed(t, analyzer.Options{}, saveRecordings(t, recordings...)...)
+}
+
+func readNamed(t testing.TB, opts analyzer.Options, names ...string) *analyzer.Report {
+	t.Helper()
+	r, err := analyzer.ReadFiles(t.Context(), names, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// faultList gives the errors and warnings, as in "error path-blocked".
+func faultList(r *analyzer.Report) (faults []string) {
+	for _, f := range r.Findings {
+		if f.Severity != analyzer.SeverityNote {
+			faults = append(faults, fmt.Sprint(f.Severity, " ", f.Check))
+		}
+	}
+	return faults
+}
+
+func relationKinds(r *analyzer.Report) (kinds []analyzer.RelationKind) {
+	for _, relation := range r.Relations {
+		kinds = append(kinds, relation.Kind)
+	}
+	return kinds
+}
+
+// gist is what must not depend on how the packets are spread over files.
+func gist(r *analyzer.Report) (lines []string) {
+	for _, c := range r.Connections {
+		lines = append(lines, fmt.Sprint(c.ID, c.Client, c.Server, c.Verdict, c.Cause, c.Packets, c.Bytes, c.Resent))
+	}
+	for _, f := range r.Findings {
+		lines = append(lines, fmt.Sprint(f.Severity, " ", f.Check, f.Connections, f.Confidence, f.Symptom, f.Occurrences, len(f.Evidence)))
+	}
+	return lines
+}
+
+func eachLabPair(t *testing.T, test func(t *testing.T, client, server recording)) {
+	clients, err := filepath.Glob(testenv.Pcap("*/client.pcap"))
+	if err != nil || len(clients) == 0 {
+		t.Fatalf("no captures: %v", err)
+	}
+	for _, client := range clients {
+		folder := filepath.Dir(client)
+		t.Run(filepath.Base(folder), func(t *testing.T) {
+			t.Parallel()
+			test(t, loadRecording(t, client), loadRecording(t, filepath.Join(folder, "server.pcap")))
+		})
+	}
+}
+
+func TestSplitCaptureIsTheWhole(t *testing.T) {
+	eachLabPair(t, func(t *testing.T, client, server recording) {
+		dice := rand.New(rand.NewPCG(1, 1))
+		split := func(r recording) []recording {
+			parts := slices.Collect(slices.Chunk(r, len(r)/3+1))
+			dice.Shuffle(len(parts), func(i, k int) { parts[i], parts[k] = parts[k], parts[i] })
+			return parts
+		}
+		if diff := cmp.Diff(gist(analyzeTogether(t, client)), gist(analyzeTogether(t, split(client)...))); diff != "" {
+			t.Errorf("one end:\n%s", diff)
+		}
+		server = server.skewed(time.Hour, 0)
+		if diff := cmp.Diff(gist(analyzeTogether(t, client, server)), gist(analyzeTogether(t, append(split(client), split(server)...)...))); diff != "" {
+			t.Errorf("both ends:\n%s", diff)
+		}
+	})
+}
+
+func TestSameCaptureTwice(t *testing.T) {
+	eachLabPair(t, func(t *testing.T, client, _ recording) {
+		twice := analyzeTogether(t, client, client)
+		if diff := cmp.Diff(gist(analyzeTogether(t, client)), gist(twice)); diff != "" {
+			t.Error(diff)
+		}
+		if kinds := relationKinds(twice); !slices.Equal(kinds, []analyzer.RelationKind{analyzer.RelationSame}) || twice.Captures[1].Packets != uint64(len(client)) {
+			t.Errorf("relations %v, captures %+v", kinds, twice.Captures)
+		}
+	})
+}
+
+func TestOrderAndClocksMeanNothing(t *testing.T) {
+	eachLabPair(t, func(t *testing.T, client, server recording) {
+		plain := analyzeTogether(t, client, server)
+		if !slices.Contains(relationKinds(plain), analyzer.RelationEnds) {
+			t.Skip("the captures share too little to be related")
+		}
+		for name, files := range map[string][]recording{
+			"swapped": {server, client},
+			"shifted": {client, server.skewed(-7*time.Hour, 0)},
+			"drifted": {server.skewed(90*time.Second, -300e-6), client},
+		} {
+			if diff := cmp.Diff(gist(plain), gist(analyzeTogether(t, files...))); diff != "" {
+				t.Errorf("%s:\n%s", name, diff)
+			}
+		}
+	})
+}
+
+// A sniffer's loss may cost the proof of a cause, and so leave what one capture says. It must add nothing.
+func TestSnifferLossMakesNoNewFault(t *testing.T) {
+	eachLabPair(t, func(t *testing.T, client, server recording) {
+		var known []string
+		for _, files := range [][]recording{{client, server}, {client}, {server}} {
+			for _, fault := range faultList(analyzeTogether(t, files...)) {
+				known = append(known, strings.Fields(fault)[1])
+			}
+		}
+		pair := analyzeTogether(t, client, server)
+		for seed := range uint64(thinnings) {
+			dice := rand.New(rand.NewPCG(seed, 2))
+			files := []recording{client, server.skewed(time.Minute, 0)}
+			files[seed%2] = files[seed%2].thinned(dice)
+			r := analyzeTogether(t, files...)
+			faults := faultList(r)
+			novel := slices.ContainsFunc(faults, func(fault string) bool { return !slices.Contains(known, strings.Fields(fault)[1]) })
+			if novel || len(faults) > len(faultList(pair)) || len(r.Connections) != len(pair.Connections) {
+				t.Errorf("seed %d: %v on %d connections, where the whole gives %v on %d", seed, faults, len(r.Connections), faultList(pair), len(pair.Connections))
+			}
+		}
+	})
+}
+
+const thinnings = 4
