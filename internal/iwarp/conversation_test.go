@@ -128,6 +128,18 @@ func TestGaps(t *testing.T) {
 	}
 }
 
+func TestMarkersThatNothingAnnouncedAreNoFault(t *testing.T) {
+	stream, at := sends(both, 100, 100, 100, 900)
+	stream[16] |= iwarptest.CRC
+	w := &wire{Conversation: iwarp.NewConversation(new(iwarp.Pool))} // the reply is missed, and so is the first marker
+	w.send(stream, 0, at[0])
+	w.ack(at[1])
+	w.send(stream, at[1], at[4])
+	if len(w.fpdus) != 3 || w.faults != nil {
+		t.Errorf("MSNs %v, faults %v", w.msns(), w.faults)
+	}
+}
+
 func TestAHoleIsGivenUpAtTheLimit(t *testing.T) {
 	const count = iwarp.MaxHeld / 1000
 	stream, at := sends(0, slices.Repeat([]int{1400}, count)...)

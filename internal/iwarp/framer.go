@@ -195,7 +195,7 @@ func (f *framer) report(h Handler) {
 func (f *framer) finishFrame(h Handler) {
 	if f.verify {
 		f.crcChecked++
-		if f.crc != binary.LittleEndian.Uint32(f.trailer[:]) && f.trusted {
+		if f.crc != binary.LittleEndian.Uint32(f.trailer[:]) && f.certain() {
 			f.crcBad++
 			f.fault(BadCRC, h)
 		}
@@ -208,8 +208,13 @@ func (f *framer) nextFrame() {
 	f.startFrame()
 }
 
+// certain reports whether it is known where each FPDU begins, and whether markers interrupt them.
+func (f *framer) certain() bool {
+	return f.trusted && f.handshake != nil && (f.markersSeen || f.peer.handshake != nil)
+}
+
 func (f *framer) fault(kind FaultKind, h Handler) {
-	if f.trusted && f.handshake != nil {
+	if f.certain() {
 		h.Fault(f.side, Fault{f.fpdu.Origin, kind})
 	}
 }

@@ -102,6 +102,7 @@ func (d *direction) add(s segment, h Handler) {
 }
 
 func (d *direction) acknowledge(ack uint32, h Handler) {
+	d.open(ack, hunting) // so that data missed from here on shows as a gap
 	if !d.hasAck || Before(d.acked, ack) {
 		d.acked, d.hasAck = ack, true
 		d.learnOf(ack)

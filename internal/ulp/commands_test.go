@@ -77,7 +77,7 @@ func TestCommands(t *testing.T) {
 		{"a cut reply to a callback is no call", ulp.RPC, []step{{host, reply(5)[:30]}}, 0, nil},
 		{"a cut call with a chunk is one", ulp.RPC, []step{{host, readWithChunk[:30]}}, 0, []string{"RPC call, XID 0x00000009"}},
 		{"a cut reply, one in a chunk and an error all answer", ulp.RPC, []step{
-			{host, call(1, 7, 1, 1)}, {host, call(2, 7, 1, 1)}, {host, call(3, 7, 1, 1)},
+			{host, call(1, 7, 1, 1)}, {host, call(2, 7, 1, 1)}, {host, call(3, 7, 1, 2)},
 			{target, reply(1)[:4]}, {target, words(2, 1, 32, 1, 0, 0, 1, 1, 0xAA, 64, 0, 0)}, {target, words(3, 1, 32, 4, 2)},
 		}, 3, nil},
 	}
