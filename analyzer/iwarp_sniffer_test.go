@@ -41,6 +41,11 @@ func drawHealthyStream(t *rapid.T) *tcpPair {
 	return p
 }
 
+// sentBy selects frames by the last byte of their source MAC, which is that of the IP address.
+func sentBy(host byte) func(capture.Frame) bool {
+	return func(f capture.Frame) bool { return f.Data[11] == host }
+}
+
 // sniff does to frames what sniffers do.
 func sniff(t *rapid.T, frames []capture.Frame) (seen []capture.Frame) {
 	start := max(0, rapid.IntRange(-2*len(frames), len(frames)).Draw(t, "start"))
@@ -49,9 +54,8 @@ func sniff(t *rapid.T, frames []capture.Frame) (seen []capture.Frame) {
 	blindTo := rapid.SampledFrom([]byte{0, 0, 0, 1, 2}).Draw(t, "blind to")
 	for _, f := range frames[start:end] {
 		f.Number, f.Data = 0, f.Data[:min(snap, len(f.Data))]
-		const sourceMACEnd = 11
 		fate := rapid.IntRange(0, 9).Draw(t, "fate")
-		if fate == 9 || f.Data[sourceMACEnd] == blindTo {
+		if fate == 9 || sentBy(blindTo)(f) {
 			continue
 		}
 		seen = append(seen, f)
@@ -110,7 +114,7 @@ func TestIWARPCaptureFlaws(t *testing.T) {
 			return f
 		}, "healthy: note reordering", 4},
 		{"one way", func(f []capture.Frame) []capture.Frame {
-			return slices.DeleteFunc(f, func(f capture.Frame) bool { return f.Data[11] == 2 })
+			return slices.DeleteFunc(f, sentBy(2))
 		}, "healthy: note capture-one-way", 5},
 	}
 	for _, tt := range tests {
@@ -127,6 +131,17 @@ func TestIWARPCaptureFlaws(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestIWARPTerminateBehindAGapOfAOneWayCapture(t *testing.T) {
+	p := (&streamCase{play: func(p *tcpPair) {
+		p.up()
+		p.s.Losing(func() *iw.Packet { return p.s.Send(nil) }) // stands for the sniffer's loss
+		p.s.FPDU(iw.Terminate(1, 2, 2, iw.Send(1, nil)))
+		p.s.FIN()
+	}}).record()
+	r := analyzeTCP(slices.DeleteFunc(p.AtClient(), sentBy(1)), analyzer.Options{})
+	checkStreamFindings(t, r, "failed: error receiver-not-ready, note capture-loss, note capture-one-way", "")
 }
 
 // FuzzIWARPFrames damages the frames of a troubled stream: two bytes choose the place, and a third the change.

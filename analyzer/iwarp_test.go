@@ -249,6 +249,22 @@ func TestIWARPOutlivesAFloodOfOtherTCP(t *testing.T) {
 	}
 }
 
+func TestIWARPStreamsAreBounded(t *testing.T) {
+	p := (&streamCase{play: func(p *tcpPair) {
+		for range 12 {
+			p.dial(7471)
+			p.up()
+			p.c.FPDU(iw.ReadRequest(1, 1, 0, 8))
+			p.s.Ack()
+		}
+	}}).record()
+	r := analyzeTCP(p.AtClient(), analyzer.Options{MaxConnections: 8})
+	want := []analyzer.Eviction{{Table: "open iWARP streams", Limit: 8, Count: 4}}
+	if len(r.Connections) != 12 || len(r.Findings) != 0 || !slices.Equal(r.Evictions, want) {
+		t.Errorf("%s; evictions %v", streamOutcome(r), r.Evictions)
+	}
+}
+
 func TestIWARPDetail(t *testing.T) {
 	p := (&streamCase{port: 20049, play: func(p *tcpPair) {
 		p.c.Establish(iw.MPA{Flags: iw.CRC, IRD: 2, ORD: 16, Private: []byte("\xf6\xab\x0e\x18\x01\x01\x03\x03")}, iw.MPA{Flags: iw.Markers, IRD: 8, ORD: 2})

@@ -42,6 +42,7 @@ func (job *Job) judgeStream(s *Subject) []*Finding {
 	for _, r := range track.Roles {
 		q := s.streamSender(r)
 		found = append(found, streamLoss(q, failure != nil), windowWasShut(q), streamMarks(q), streamReordering(q))
+		found = append(found, farMarks(q, found))
 		if failure == nil {
 			found = append(found, finUnanswered(q), framingSurvived(q))
 		}
@@ -71,7 +72,7 @@ func judgeStreamFailure(s *Subject) *Finding {
 	client, server := s.streamSender(track.Client), s.streamSender(track.Server)
 	for _, explain := range streamFailures {
 		a, b := explain(client), explain(server)
-		if a == nil || b != nil && (vague(a) && !vague(b) || vague(a) == vague(b) && b.Time < a.Time) {
+		if a == nil || b != nil && (vague(a) && !vague(b) || vague(a) == vague(b) && s.Clocks.Began(b) < s.Clocks.Began(a)) {
 			a = b
 		}
 		if a != nil {
@@ -112,10 +113,10 @@ func (v View) waitedSince(m track.Moment) time.Duration {
 }
 
 // citeClose says how a wait ended, or marks it as still going on.
-func (f *Finding) citeClose(v View, since track.Moment) *Finding {
+func (f *Finding) citeClose(v View, since track.Moment) {
 	end := v.Stream.Close
 	f.Stalled = !end.Seen()
-	return f.citeEvent(end, "%v closes the connection, %s later", v.Sides[end.From].Addr, lasted(end.Since(since)))
+	f.citeEvent(end, "%v closes the connection, %s later", v.Sides[end.From].Addr, lasted(end.Since(since)))
 }
 
 // streamCommandUnanswered clears the network only if the silent side's TCP was
@@ -131,8 +132,9 @@ func streamCommandUnanswered(q *streamSender) *Finding {
 	if len(f.Evidence) > 1 {
 		f.Evidence[1].Packet = q.Stream.Close.Name
 	}
-	far := q.subject.From[q.role.Peer()]
-	if far.At == q.At && q.peer().Last.Since(f.Evidence[0].Moment) < time.Second {
+	asked := f.Evidence[0].Moment
+	watched := q.atReceiver() != nil && q.far().Covers(asked.Time+int64(f.Cost)/2)
+	if !watched && q.peer().Last.Since(asked) < stuckFor {
 		f.Headline = fmt.Sprintf("%v received a command, and neither a reply nor anything else came from it in %s", q.receiver(), lasted(f.Cost))
 		f.likely().suspect(PathBlocked, "the path failed just after the command arrived", "a capture at %v would show its reply being resent", q.receiver())
 	}

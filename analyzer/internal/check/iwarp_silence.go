@@ -47,14 +47,10 @@ func streamSilence(q *streamSender) *Finding {
 	f.citeClose(q.View, r.Resend.Moment)
 	switch {
 	case r.AckedBefore && r.Unanswered < unansweredRounds:
-		f.Check, f.Headline = PathBlocked, fmt.Sprintf("the acknowledgements of %v do not reach %v, which keeps resending", q.receiver(), q.sender())
-		f.citeEvent(r.Answer, "acknowledged, as the copies before were")
-		return f.next("check the way from %v to %v: routes, firewalls, and the switches' drop counters", q.receiver(), q.sender())
+		return q.explainLostAcks(f, r)
 	case q.onlyLargeLost(r):
-		f.Check, f.Headline = MTUBlackHole, fmt.Sprintf("packets of %d bytes from %v never reach %v, though smaller ones do", r.Size, q.sender(), q.receiver())
-		f.likely().citeEvent(r.Signal, "a later packet has arrived, and this one is still missing")
-		return f.note("the largest that was acknowledged had %d bytes", q.Delivered).next("%s", q.probeTCPSize(r.Size))
-	case farStreamSilence(q, f, r.Resend, r.LastResend):
+		return q.explainBlackHole(f, r).likely().citeEvent(r.Signal, "a later packet has arrived, and this one is still missing")
+	case farResends(q, f, r):
 		return f
 	}
 	q.nameHandshake(f, r)
@@ -68,6 +64,18 @@ func streamSilence(q *streamSender) *Finding {
 		return f.next("%s", q.probeTCPSize(r.Size))
 	}
 	return f.next("on %v, try `ping %v`; check `ip link` and `dmesg` on both, and any firewall that forgets idle connections", q.sender(), q.receiver())
+}
+
+func (q *streamSender) explainLostAcks(f *Finding, r *track.Recovery) *Finding {
+	f.Check, f.Headline = PathBlocked, fmt.Sprintf("the acknowledgements of %v do not reach %v, which keeps resending", q.receiver(), q.sender())
+	f.citeEvent(r.Answer, "acknowledged, as the copies before were")
+	return f.next("check the way from %v to %v: routes, firewalls, and the switches' drop counters", q.receiver(), q.sender())
+}
+
+func (q *streamSender) explainBlackHole(f *Finding, r *track.Recovery) *Finding {
+	f.Check = MTUBlackHole
+	f.Headline = fmt.Sprintf("packets of %s from %v never reach %v, though smaller ones do", words.Count(r.Size, "byte"), q.sender(), q.receiver())
+	return f.note("the largest that was acknowledged had %s", words.Count(q.Delivered, "byte")).next("%s", q.probeTCPSize(r.Size))
 }
 
 // nameHandshake renames silence that met an MPA frame.

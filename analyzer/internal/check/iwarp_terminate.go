@@ -87,7 +87,7 @@ func (t *termination) refused() *track.Message {
 	return &track.Message{Header: t.Offender}
 }
 
-func (t *termination) citeCulprit(f *Finding) *Finding {
+func (t *termination) citeCulprit(f *Finding) {
 	switch m := &t.Culprit; {
 	case m.Seen() && m.Header.HasRead:
 		f.citeEvent(m.Event, "refused: %v", m.Header)
@@ -96,7 +96,6 @@ func (t *termination) citeCulprit(f *Finding) *Finding {
 	case t.HasOffender:
 		f.note("the Terminate quotes the message that it refuses: %v", t.Offender)
 	}
-	return f
 }
 
 func terminateCut(t *termination) *Finding {
@@ -224,7 +223,7 @@ func (q *streamSender) adviseOnFraming(f *Finding) *Finding {
 
 func terminateOther(t *termination) *Finding {
 	f := t.finding(IWARPTerminate, Error, "%v terminated the connection with %v: %v", t.receiver(), t.sender(), t.Cause)
-	f.variant = t.Terminate.String()
+	f.variant = t.String()
 	t.citeCulprit(f)
 	citeDisagreements(f, t.Stream)
 	receiver := [2]*track.Greeting{t.Stream.Request, t.Stream.Reply}[t.role.Peer()]

@@ -175,6 +175,9 @@ func (s *stream) follow(p *packet.Packet) {
 	}
 	if p.TCP.Flags&packet.FIN != 0 {
 		own.finished = true
+		if own.requests.Answers == 0 {
+			s.reader.Flush(s) // in a one-way capture, no acknowledgement will settle the holes
+		}
 		fin := *e
 		fin.Name, fin.Kind = NameFIN, EventClose
 		s.noteClose(fin)

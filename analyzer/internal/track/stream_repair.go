@@ -206,7 +206,7 @@ func (w *ShutWindow) Length() time.Duration {
 
 // troubleRecord returns a copy in which all that is pending has been settled.
 func (s *sender) troubleRecord() (*StreamTrouble, *Trouble) {
-	unseenTail := before(s.next+1, s.acked) // a missed FIN is not worth a word
+	unseenTail := s.requests.Answers > 0 && before(s.next+1, s.acked) // a missed FIN is not worth a word
 	if s.repair == nil && !unseenTail {
 		return noStreamTrouble, noTrouble
 	}

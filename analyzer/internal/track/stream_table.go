@@ -43,6 +43,7 @@ type streams struct {
 
 	pool    iwarp.Pool
 	slots   slotBudget
+	limit   int // on open streams
 	evicted uint64
 }
 
@@ -112,7 +113,7 @@ func (ss *streams) add(t *Tracker, p *packet.Packet, at Moment) {
 
 // adopt makes a stream of the packet that proved one, and of the attempt that led to it, if any.
 func (ss *streams) adopt(t *Tracker, a *attempt, hash uint64, p *packet.Packet, at Moment) *stream {
-	if len(ss.open) >= min(maxStreams, t.config.MaxConnections) {
+	if ss.limit = min(maxStreams, t.config.MaxConnections); len(ss.open) >= ss.limit {
 		ss.evictStreams(t)
 	}
 	if ss.open == nil {
@@ -203,7 +204,10 @@ func (ss *streams) countAttempts(t *Tracker, files []Census) {
 
 func (ss *streams) evictions() (found []Eviction) {
 	if ss.evicted > 0 {
-		found = append(found, Eviction{Table: "open iWARP streams", Limit: maxStreams, Count: ss.evicted})
+		found = append(found, Eviction{Table: "open iWARP streams", Limit: ss.limit, Count: ss.evicted})
+	}
+	if ss.pool.Overflows > 0 {
+		found = append(found, Eviction{Table: "TCP bytes behind a hole", Limit: iwarp.MaxHeld, Count: ss.pool.Overflows})
 	}
 	return found
 }
