@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	// ErrNoFrames means that there was nothing to write.
+	// ErrNoFrames means that the chosen connections have no frames.
 	ErrNoFrames = errors.New("there are no frames to write")
 
 	errOneStream = errors.New("several captures give several files, which cannot all go to standard output")
@@ -146,7 +146,13 @@ func (s *saver) commit() error {
 
 func (s *saver) end() ([]Output, error) {
 	if s.file == nil {
-		return nil, ErrNoFrames
+		if s.options.Connections != nil || len(s.names) == 0 {
+			return nil, ErrNoFrames
+		}
+		// A capture of nothing still has a report to carry.
+		if err := s.start(0); err != nil {
+			return nil, err
+		}
 	}
 	err := s.commit()
 	return s.done, err

@@ -72,6 +72,18 @@ func TestEachCaptureIsCopiedWhole(t *testing.T) {
 	}
 }
 
+func TestCaptureOfNothingIsCopiedToo(t *testing.T) {
+	const fileHeader = 24
+	input := filepath.Join(t.TempDir(), "empty.pcap")
+	content, err := os.ReadFile(testenv.Pcap("ok-send/client.pcap"))
+	if err != nil || os.WriteFile(input, content[:fileHeader], 0o666) != nil {
+		t.Fatal("cannot make the input", err)
+	}
+	if out := save(t, analyse(t, input), annotate.Options{}); len(out) != 1 || len(frames(t, out[0].Name)) != 0 {
+		t.Errorf("got %+v", out)
+	}
+}
+
 func TestExtractHoldsOneConnection(t *testing.T) {
 	r := analyse(t, testenv.Pcap("ecmp-dead-path/client.pcap"))
 	want := r.Connections[1]

@@ -1,6 +1,8 @@
 package annotate_test
 
 import (
+	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -11,6 +13,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/gopacket"
+	"github.com/google/gopacket/layers"
+	"github.com/google/gopacket/pcapgo"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
@@ -136,4 +141,23 @@ func TestWiresharkReadsAStrippedExtract(t *testing.T) {
 			checkFilter(t, out, "infiniband.bth", replay(t, r, []int{id}, anyEvent))
 		})
 	}
+}
+
+func TestRawInfiniBandBecomesReadable(t *testing.T) {
+	t.Parallel()
+	const erfHeader = 16
+	var file bytes.Buffer
+	w := pcapgo.NewWriter(&file)
+	err := w.WriteFileHeader(1<<16, layers.LinkType(capture.LinkInfiniBand))
+	var all []uint64
+	for _, f := range frames(t, testenv.Pcap(infiniBandCase)) {
+		raw := f.Data[erfHeader:f.Length]
+		err = errors.Join(err, w.WritePacket(gopacket.CaptureInfo{Timestamp: f.Time, CaptureLength: len(raw), Length: len(raw)}, raw))
+		all = append(all, f.Number)
+	}
+	name := filepath.Join(t.TempDir(), "raw.pcap")
+	if err := errors.Join(err, os.WriteFile(name, file.Bytes(), 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	checkFilter(t, save(t, analyse(t, name), annotate.Options{})[0].Name, "infiniband.bth", all)
 }

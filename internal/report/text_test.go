@@ -45,15 +45,16 @@ func TestVerdictLine(t *testing.T) {
 	}
 	unknown := func(r *analyzer.Report) { r.Connections[0].Verdict = analyzer.VerdictUnknown }
 	for want, r := range map[string]*analyzer.Report{
-		"OK: the only connection is healthy":                                            healthy(1),
-		"OK: both connections are healthy":                                              with(2, func(r *analyzer.Report) { blame(r, "capture-loss", analyzer.VerdictDegraded) }),
-		"OK (partial): all 3 connections are healthy":                                   with(3, func(r *analyzer.Report) { r.Partial = true }),
-		"OK: 1 of 2 connections is healthy; too little was captured to judge the other": with(2, unknown),
-		"UNKNOWN: too little was captured to judge the only connection":                 with(1, unknown),
-		"NO CONNECTIONS: no fault was found in 1,248 RDMA packets":                      healthy(0),
-		"NO CONNECTIONS: no RDMA traffic was captured":                                  with(0, func(r *analyzer.Report) { r.Captures[0].RDMAPackets = 0 }),
-		"ERROR: mad-error; the only connection is healthy":                              with(1, func(r *analyzer.Report) { blame(r, "mad-error", analyzer.VerdictFailed) }),
-		"STALLED: 1 of 2 connections stalled (no-response)":                             twoEnds(),
+		"OK: the only connection is healthy":                                                            healthy(1),
+		"OK: both connections are healthy":                                                              with(2, func(r *analyzer.Report) { blame(r, "capture-loss", analyzer.VerdictDegraded) }),
+		"OK (partial): all 3 connections are healthy":                                                   with(3, func(r *analyzer.Report) { r.Partial = true }),
+		"NO FAULT FOUND: 1 of 2 connections is healthy; the packets show too little to judge the other": with(2, unknown),
+		"UNKNOWN: the packets show too little to judge the only connection":                             with(1, unknown),
+		"NO CONNECTIONS: no fault was found in 1,248 RDMA packets":                                      healthy(0),
+		"NO CONNECTIONS: no RDMA traffic was captured":                                                  with(0, func(r *analyzer.Report) { r.Captures[0].RDMAPackets = 0 }),
+		"NO CONNECTIONS: none was recognised in 1,248 RDMA packets":                                     with(0, func(r *analyzer.Report) { r.Captures[0].Warnings = []string{"all skipped"} }),
+		"ERROR: mad-error; the only connection is healthy":                                              with(1, func(r *analyzer.Report) { blame(r, "mad-error", analyzer.VerdictFailed) }),
+		"STALLED: 1 of 2 connections stalled (no-response)":                                             twoEnds(),
 	} {
 		if got := Summarize(r).String(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

@@ -67,8 +67,10 @@ func Summarize(r *analyzer.Report) Summary {
 		s.Word = strings.ToUpper(string(severity))
 	case s.Total() == 0:
 		s.Word, s.Sentence = "NO CONNECTIONS", emptiness(r)
-	case s.Healthy > 0:
+	case s.Unknown == 0:
 		s.Word, s.Sentence = "OK", s.calm()
+	case s.Healthy > 0:
+		s.Word, s.Sentence = "NO FAULT FOUND", s.calm()
 	default:
 		s.Sentence = s.calm()
 	}
@@ -116,14 +118,14 @@ func (t Tally) calm() string {
 	case t.Total() == 0:
 		return "there are no connections"
 	case t.Healthy == 0:
-		return "too little was captured to judge " + share(t.Unknown, t.Total())
+		return "the packets show too little to judge " + share(t.Unknown, t.Total())
 	}
 	text := share(t.Healthy, t.Total()) + " are healthy"
 	if t.Healthy == 1 {
 		text = share(t.Healthy, t.Total()) + " is healthy"
 	}
 	if t.Unknown > 0 {
-		text += "; too little was captured to judge the " + words.Plural(t.Unknown, "other")
+		text += "; the packets show too little to judge the " + words.Plural(t.Unknown, "other")
 	}
 	return text
 }
@@ -146,6 +148,8 @@ func emptiness(r *analyzer.Report) string {
 		return "no packets were captured"
 	case all.RDMAPackets == 0:
 		return "no RDMA traffic was captured"
+	case len(all.Warnings) > 0:
+		return "none was recognised in " + words.Count(all.RDMAPackets, "RDMA packet")
 	default:
 		return "no fault was found in " + words.Count(all.RDMAPackets, "RDMA packet")
 	}
