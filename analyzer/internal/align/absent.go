@@ -14,11 +14,11 @@ type absence struct {
 	leg   *Leg
 	flows Flows
 	sight Sight
-	// answers holds the positive answers that either capture saw, by QP, in order of time.
-	answers map[uint32][]answer
+	// answers holds the positive answers that come back, and requests the other side's requests.
+	answers, requests map[uint32][]reply
 }
 
-type answer struct {
+type reply struct {
 	time int64 // on Near's clock
 	psn  ib.PSN
 }
@@ -49,7 +49,7 @@ func (l *Leg) judgeAbsent(flows Flows) {
 			lastArrival[key.flow] = int32(i)
 		}
 	}
-	a := absence{leg: l, flows: flows, sight: l.FarSight(), answers: l.answers()}
+	a := absence{leg: l, flows: flows, sight: l.FarSight(), answers: l.gather(classAck, classResponse), requests: l.gather(classRequest)}
 	for key, copies := range tries {
 		for k, i := range copies {
 			if l.outcomes[i].fate == Unknown {
@@ -80,6 +80,8 @@ func (a *absence) judge(copies []int32, k int, flowWentOn bool) Fate {
 		return Unknown
 	case r.class == classRequest && a.answered(r, until):
 		return NotCaptured
+	case r.class == classAck && resent && a.heeded(r, until):
+		return NotCaptured
 	case r.class != classBareTCP && (resent || k > 0 && l.outcomes[copies[k-1]].fate == Lost):
 		return Lost
 	case flowWentOn:
@@ -97,29 +99,49 @@ func (s Sight) shows(c class) bool {
 
 // answered reports whether the receiver acknowledged a request before a certain time.
 func (a *absence) answered(r *record, until int64) bool {
-	qp, paired := a.flows.Partner(a.leg.Src, a.leg.Dst, ib.QPN(r.flow))
-	if !paired {
-		return false
-	}
-	answers := a.answers[uint32(qp)]
-	end, _ := slices.BinarySearchFunc(answers, until, func(a answer, t int64) int { return cmp.Compare(a.time, t) })
 	// Acknowledgements are cumulative, so the latest says all.
-	return end > 0 && answers[end-1].time >= r.time && !answers[end-1].psn.Before(ib.PSN(r.seq))
+	answers, _ := a.replies(a.answers, r, until)
+	return len(answers) > 0 && !answers[len(answers)-1].psn.Before(ib.PSN(r.seq))
 }
 
-func (l *Leg) answers() map[uint32][]answer {
-	answers := map[uint32][]answer{}
+// heeded reports whether, until a certain time, the requester sent nothing again that an ACK covers.
+// If the ACK is repeated all the same, a late duplicate drew it.
+func (a *absence) heeded(r *record, until int64) bool {
+	requests, known := a.replies(a.requests, r, until)
+	whole := a.leg.far.direction(keyOf(a.leg.Dst, a.leg.Src)).level == 0
+	return known && whole && (len(requests) == 0 || ib.PSN(r.seq).Before(requests[0].psn))
+}
+
+// replies returns what came back on a packet's connection, from its time until another.
+func (a *absence) replies(byQP map[uint32][]reply, r *record, until int64) (replies []reply, paired bool) {
+	qp, paired := a.flows.Partner(a.leg.Src, a.leg.Dst, ib.QPN(r.flow))
+	if !paired {
+		return nil, false
+	}
+	all := byQP[uint32(qp)]
+	at := func(t int64) int {
+		i, _ := slices.BinarySearchFunc(all, t, func(r reply, t int64) int { return cmp.Compare(r.time, t) })
+		return i
+	}
+	return all[at(min(r.time, until)):at(until)], true
+}
+
+// gather lists the packets of some classes that go the opposite way, by QP and in order of time.
+func (l *Leg) gather(classes ...class) map[uint32][]reply {
+	byQP := map[uint32][]reply{}
 	add := func(s *Sketch, clock Clock) {
 		for _, e := range s.direction(keyOf(l.Dst, l.Src)).entries {
-			if r := s.at(e); r.class == classAck || r.class == classResponse {
-				answers[r.flow] = append(answers[r.flow], answer{clock.ToReference(r.time), ib.PSN(r.seq)})
+			if r := s.at(e); slices.Contains(classes, r.class) {
+				byQP[r.flow] = append(byQP[r.flow], reply{clock.ToReference(r.time), ib.PSN(r.seq)})
 			}
 		}
 	}
-	add(l.near, Clock{})
-	add(l.far, l.Clock)
-	for _, list := range answers {
-		slices.SortFunc(list, func(a, b answer) int { return cmp.Or(cmp.Compare(a.time, b.time), a.psn.Sub(b.psn)) })
+	if classes[0] != classRequest { // what counts of a request is when it left
+		add(l.near, Clock{})
 	}
-	return answers
+	add(l.far, l.Clock)
+	for _, list := range byQP {
+		slices.SortFunc(list, func(a, b reply) int { return cmp.Or(cmp.Compare(a.time, b.time), a.psn.Sub(b.psn)) })
+	}
+	return byQP
 }

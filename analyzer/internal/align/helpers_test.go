@@ -82,11 +82,15 @@ func relate(assume align.Assumption, traces ...trace) *align.Layout {
 	return align.Relate(sketches, assume)
 }
 
-// sameQP pairs each QP with the one of its own number, and takes all TCP for iWARP.
-type sameQP struct{}
+// knownFlows pairs the two QPs of most lab runs, and the one of run with itself. It takes all TCP for iWARP.
+type knownFlows struct{}
 
-func (sameQP) Partner(_, _ packet.Addr, qp ib.QPN) (ib.QPN, bool) { return qp, true }
-func (sameQP) IsIWARP(_, _ packet.Addr, _, _ uint16) bool         { return true }
+func (knownFlows) Partner(_, _ packet.Addr, qp ib.QPN) (ib.QPN, bool) {
+	partner, ok := map[ib.QPN]ib.QPN{0x11: 0x14, 0x14: 0x11, 0x100: 0x100}[qp]
+	return partner, ok
+}
+
+func (knownFlows) IsIWARP(_, _ packet.Addr, _, _ uint16) bool { return true }
 
 func host(n int) packet.Addr {
 	return packet.AddrOfIP(netip.AddrFrom4([4]byte{192, 0, byte(2 + n>>8), byte(n)}))
@@ -104,7 +108,7 @@ func run(seed uint64, client, server packet.Addr, messages int) (atClient, atSer
 	now := epoch
 	wait := func(least, more time.Duration) { now += int64(least) + dice.Int64N(int64(more)) }
 	pass := func(p packet.Packet, from, to *trace) {
-		p.Kind, p.Fabric, p.DestQP, p.HopLimit, p.Time = packet.KindRDMA, packet.RoCEv2, 0x11, 64, now
+		p.Kind, p.Fabric, p.DestQP, p.HopLimit, p.Time = packet.KindRDMA, packet.RoCEv2, 0x100, 64, now
 		*from = append(*from, p)
 		wait(oneWay, oneWay/4)
 		p.Time = now

@@ -40,7 +40,7 @@ func TestTwoEnds(t *testing.T) {
 				if miss := (v.Clock.OffsetAt(v.Start) - offset).Abs(); miss > v.Clock.Uncertainty+500*time.Microsecond {
 					t.Errorf("%s, offset %v, drift %g: clock %+v is off by %v", name, offset, drift, v.Clock, miss)
 				}
-				for _, leg := range l.Compare(sameQP{}).All {
+				for _, leg := range l.Compare(knownFlows{}).All {
 					if leg.Src == host(1) && (leg.Near != 0 || !leg.Sided) {
 						t.Errorf("%s, offset %v, drift %g: the client's packets start at capture %d, sided %v", name, offset, drift, leg.Near, leg.Sided)
 					}
@@ -126,7 +126,7 @@ func TestBothEndsRotated(t *testing.T) {
 		if diff := cmp.Diff([][]int{{3, 0, 4}, {1, 5, 2}}, parts(l)); diff != "" || !areEnds(l) {
 			t.Fatalf("offset %v: %+v\n%s", offset, l.Vantages, diff)
 		}
-		j := l.Compare(sameQP{}).Find(0, host(1), host(2)).Journey(align.Frame{File: 0, Number: 1})
+		j := l.Compare(knownFlows{}).Find(0, host(1), host(2)).Journey(align.Frame{File: 0, Number: 1})
 		if want := (align.Frame{File: 1, Number: 201}); j.Fate != align.Arrived || j.Far != want {
 			t.Errorf("offset %v: journey %+v, want arrival as %v", offset, j, want)
 		}
@@ -197,7 +197,7 @@ func TestJob(t *testing.T) {
 			t.Errorf("host %d: group %d, clock %+v is off by %v", i, v.Group, v.Clock, miss)
 		}
 	}
-	legs := l.Compare(sameQP{}).All
+	legs := l.Compare(knownFlows{}).All
 	if len(legs) != 2*hosts {
 		t.Errorf("%d legs", len(legs))
 	}
@@ -223,6 +223,6 @@ func BenchmarkRecorder(b *testing.B) {
 func BenchmarkJob(b *testing.B) {
 	traces, _ := ring(256, 700)
 	for b.Loop() {
-		relate(align.AssumeNothing, traces...).Compare(sameQP{})
+		relate(align.AssumeNothing, traces...).Compare(knownFlows{})
 	}
 }

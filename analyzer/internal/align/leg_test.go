@@ -16,7 +16,7 @@ import (
 
 func legOf(t *testing.T, client, server trace, src, dst packet.Addr) *align.Leg {
 	t.Helper()
-	leg := relate(align.AssumeNothing, server.skewed(time.Hour, 0), client).Compare(sameQP{}).Find(0, src, dst)
+	leg := relate(align.AssumeNothing, server.skewed(time.Hour, 0), client).Compare(knownFlows{}).Find(0, src, dst)
 	if leg == nil {
 		t.Fatalf("no leg from %v to %v", src, dst)
 	}
@@ -62,7 +62,7 @@ func TestSnifferLossIsNotLoss(t *testing.T) {
 			if !areEnds(l) {
 				t.Errorf("%s: %+v", name, l.Vantages)
 			}
-			for _, leg := range l.Compare(sameQP{}).All {
+			for _, leg := range l.Compare(knownFlows{}).All {
 				if leg.Lost+leg.Reordered > 0 {
 					t.Errorf("%s: %+v", name, leg.Figures)
 				}
@@ -134,7 +134,7 @@ func TestSampleEstimates(t *testing.T) {
 	traces := make([]trace, files)
 	traces[0], traces[1] = append(quietOut, client...), append(quietIn, server...)
 
-	legs := relate(align.AssumeNothing, traces...).Compare(sameQP{})
+	legs := relate(align.AssumeNothing, traces...).Compare(knownFlows{})
 	busy, quiet := legs.Find(0, host(1), host(2)), legs.Find(0, host(3), host(4))
 	if !busy.Estimated || busy.Lost != 0 || busy.Sent < messages-2 || busy.Sent > messages+2 ||
 		busy.NotCaptured < messages/13 || busy.NotCaptured > messages/8 {

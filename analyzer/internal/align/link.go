@@ -61,6 +61,8 @@ type overlap struct {
 	directions []shared // in order of key
 
 	anchors, traffic, distinctive int
+	// handshake is set if a CM message is among them. Its resend would have another PSN.
+	handshake bool
 	// strangers look alike, but have different contents under valid ICRCs.
 	strangers int
 	// routed is set if a hop limit differs.
@@ -130,6 +132,7 @@ func (o *overlap) add(d *shared, a, b *record) {
 	}
 	if a.distinctive && b.distinctive && !recomputed {
 		o.distinctive++
+		o.handshake = o.handshake || a.class == classMAD
 	}
 	// Prints come in no order of time, so the first are a fair sample.
 	if len(d.anchors) < maxAnchors {
@@ -225,7 +228,7 @@ func (o *overlap) plausible(unexplained int, spread int64) bool {
 func (o *overlap) causal(f fit, one, other []anchor) bool {
 	if len(other) == 0 {
 		// Without a way back only the packets themselves can tell, and one may be a resend.
-		return o.distinctive > 1 || o.traffic == 0
+		return o.distinctive > 1 || o.handshake || o.traffic == 0
 	}
 	if o.distinctive > 0 || o.traffic == 0 {
 		return f.roundTrip >= -stampingError

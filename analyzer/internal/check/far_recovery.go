@@ -113,10 +113,14 @@ func (r *recoveries) overtakenOnTheWay() *Finding {
 	f := r.slow(Reordering, &t, "packets from %v to %v were overtaken %s; nothing was lost, but %s were resent",
 		r.sender(), r.receiver(), times(t.Count), words.Number(t.Resent))
 	f.cite(t.First.Original, "leaves in order").cite(t.First.NAK, "the receiver takes the gap for loss").cite(t.First.Resend, "sent again")
-	if r.out.Overtaken > 0 {
-		f.citeFrame(arrivalOf(r.out.FirstOvertaken), "request", "the original arrives after all, behind later packets")
-	} else {
-		f.cite(seen.First.Witness, "the original arrives after all")
+	switch original, j := t.First.Original, r.far().JourneyOf(t.First.Original.Frame); {
+	case j.Overtaken:
+		original.Moment = arrivalOf(j)
+		f.cite(original, "the original arrives after all, behind later packets")
+	case seen.Count > 0:
+		f.cite(seen.First.Witness, "arrives after all, behind later packets")
+	default:
+		f.citeFrame(arrivalOf(r.out.FirstOvertaken), "request", "arrives after all, behind later packets")
 	}
 	if r.out.Lost > 0 {
 		f.likely().suspect(PacketLoss, "some packets were lost as well", "the capture near %v lacks %s that were resent, but it misses others too",
