@@ -188,7 +188,10 @@ func (q *QP) answer(request *Packet, msn uint32) []Packet {
 // Ack completes the message that a request is part of, with an ACK or with
 // the responses to a READ or an atomic. It returns the first of those.
 func (q *QP) Ack(request *Packet) *Packet {
-	return q.sendMessage(q.answer(request.Last(), request.number))[0]
+	if !fetches(request) {
+		request = request.Last()
+	}
+	return q.sendMessage(q.answer(request, request.number))[0]
 }
 
 // Acknowledge sends any AETH for any PSN.

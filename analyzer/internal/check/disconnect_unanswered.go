@@ -15,7 +15,9 @@ func judgeClose(s *Subject) *Finding {
 	f.scene, f.Cost = v.sceneOf(h.Closer), dreq.Last.Since(dreq.First)
 	f.citeFrame(dreq.First, "DREQ", "first attempt")
 	f.citeFrame(dreq.Last, "DREQ", "attempt %d, %s later", dreq.Count, lasted(f.Cost))
-	if drep.Last.Time >= dreq.Last.Time && drep.Count > 0 {
+	// After two DREPs that went unheard, only a closer that stops early shows that a later one got through.
+	heard := drep.Count <= 2 || v.quietSince(dreq.Last) > 2*Interval(dreq) && (!h.Offer.Known || dreq.Count <= int(h.Offer.CMRetries))
+	if drep.Last.Time >= dreq.Last.Time && drep.Count > 0 && heard {
 		f.Check, f.variant = HandshakeRetried, "DREQ"
 		f.Headline = "disconnecting from " + peer.String() + " took " + lasted(drep.Last.Since(dreq.First)) + ": the DREQ had to be repeated"
 		f.citeFrame(drep.Last, "DREP", "answers")

@@ -3,6 +3,7 @@ package check
 import (
 	"net/netip"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 )
 
@@ -11,8 +12,11 @@ func hopLimitTooLow(s *silence) *Finding {
 	if s.wire.Fabric != packet.RoCEv2 || !s.neverWorked() {
 		return nil
 	}
+	if h := s.Handshake; h != nil && s.role == track.Client && h.Saw(track.REQ) && h.Saw(track.REP) && h.Wire.HopLimit <= s.wire.HopLimit {
+		return nil // the REQ got there with no more hops
+	}
 	icmp := s.At.Contacts[s.Route(s.role)]
-	expired := icmp.ErrorAt.Seen() && icmp.Error.Kind == packet.TimeExceeded
+	expired := icmp.ErrorAt.Time >= s.since.Time && icmp.Error.Kind == packet.TimeExceeded
 	// An address that is resolved on the link needs no router.
 	if !expired && (s.wire.HopLimit > 1 || s.At.Neighbors[s.receiver()].Claimed.Seen()) {
 		return nil

@@ -30,6 +30,9 @@ func receiverNeverReady(q *requester) *Finding {
 	if worst := q.Trouble.Tallies[track.NotReady].Worst; !exceeded && !gaveUp && (e.RNRs < 2 || worst != nil && e.Cost() <= 2*worst.Cost()) {
 		return nil
 	}
+	if waiting := q.quietSince(e.LastNAK.Moment) <= 2*wait; waiting && !exceeded && e.RNRs <= rnrForever && e.Cost() < noticeableWait {
+		return nil // the capture ended amid a wait of the kind that clears
+	}
 	f := q.finding(ReceiverNotReady, Error, "%v had no receive posted for QP %v", q.receiver(), q.peer().QP)
 	f.Cost, f.Occurrences = e.Cost(), e.RNRs
 	q.citeRNR(f, e)

@@ -49,7 +49,7 @@ const (
 // stuck reports whether the open episode is a failure, rather than a recovery that the end of the capture cut short.
 func (q *requester) stuck() bool {
 	e := q.Trouble.Open
-	if e == nil {
+	if e == nil || e.RNRs > 0 && e.Unanswered < unansweredRounds {
 		return false
 	}
 	blind := e.AckedBefore || q.Answers == 0
@@ -68,6 +68,9 @@ func (q *requester) stuck() bool {
 	}
 	if !blind && q.stopped(e) {
 		return true
+	}
+	if allowed, known := q.Handshake.Retries(); known && e.Rounds < allowed && e.Unanswered == 0 && e.AckedBefore && q.stopped(e) && !q.Closed().Seen() {
+		return false // it stopped with retries to spare, so the last answer got through
 	}
 	// It may be doing no worse than it did before, when it got through.
 	for kind, tally := range q.Trouble.Tallies {
@@ -109,7 +112,8 @@ func judgeSilence(q *requester) *Finding {
 		last += fmt.Sprintf("; the REQ allowed %d", allowed)
 	}
 	base.cite(e.LastResend, "%s", last)
-	usedUp := known && e.Rounds >= allowed && allowed < 7
+	backsOff := e.Gaps.Max > 3*e.Gaps.Min // such early resends do not count against the retries
+	usedUp := known && e.Rounds >= allowed && allowed < 7 && !backsOff
 	base.Symptom = symptom("sender", wcRetryExceeded, usedUp || q.stopped(e) && (!q.Closed().Seen() || !known || e.Rounds >= allowed))
 	base.Stalled = !usedUp && !q.stopped(e)
 

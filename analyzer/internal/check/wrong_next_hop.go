@@ -8,6 +8,9 @@ func wrongNextHop(s *silence) *Finding {
 	if !s.wire.Has(packet.HasMACs) || !n.Claimed.Seen() || n.MAC == s.wire.DstMAC {
 		return nil
 	}
+	if s.Worked() && s.Progress.Time > n.Claimed.Time {
+		return nil // that MAC has worked since, as a bond's or a router's does
+	}
 	if _, routed := s.nextHop(); routed && n.FormerMAC != s.wire.DstMAC && !sameSubnet(s.sender().IP(), s.receiver().IP()) {
 		return nil // a mirror that shows both sides of a router
 	}

@@ -22,6 +22,7 @@ func (t *Tracker) addAnswer(g *flow, p *packet.Packet, s *Sample) *flow {
 	refusal := op == bth.Acknowledge && !s.Syndrome.IsACK()
 	if refusal {
 		g.recordNAK(s)
+		g.route.back.naked = s.Frame
 	}
 	through := s.PSN.Add(1)
 	if refusal {
@@ -29,6 +30,8 @@ func (t *Tracker) addAnswer(g *flow, p *packet.Packet, s *Sample) *flow {
 	}
 	if f := g.peer; f != nil && f.requesting() {
 		t.apply(f, s, through, refusal)
+	} else if s.MSN() > 0 {
+		g.commands.Doubt() // what it answers was not captured
 	}
 	if g.answers == 1 || g.through.Before(through) {
 		g.through = through
@@ -99,6 +102,9 @@ func (f *flow) overshoot(s *Sample, through ib.PSN, refusal bool) ib.PSN {
 		if f.recovery != nil && f.recovery.absent != nil {
 			f.recovery.absent.set(r.Next, beyond, false)
 		}
+		if op := s.Operation(); op != bth.ReadResponseMiddle && op != bth.ReadResponseLast {
+			f.memory.leapTo(through)
+		}
 		f.slack -= int32(beyond)
 		r.Next, f.cursor = through, through
 	case refusal && !r.Worked():
@@ -168,9 +174,14 @@ func (f *flow) takeReadData(s *Sample) {
 	// A READ's first response may skip requests that asked for no answer; no later one skips anything.
 	op, oldest := s.Operation(), f.window.covering(f.requests.Acked)
 	midway := op == bth.ReadResponseMiddle || op == bth.ReadResponseLast
+	if rec := f.recovery; midway && rec != nil && rec.Late.Count > 0 && rec.absent != nil && rec.absent.has(s.PSN) {
+		// A READ that came late took this PSN, which was not known while the MTU was not.
+		rec.absent.set(s.PSN, 1, false)
+		rec.Missed.Count -= min(1, rec.Missed.Count)
+	}
 	if f.requests.Acked.Before(s.PSN) && (midway || oldest != nil && oldest.IsRead()) {
 		s.Marks |= MarkAfterGap
-		m.skipped = *s
+		m.skipped, f.naked = *s, s.Frame // an implied NAK
 		m.firstSkipped.keepFirst(s.Moment)
 	}
 }

@@ -32,11 +32,8 @@ func (f *flow) takeCredits(n int, s *Sample) {
 func (f *flow) spendCredit(s *Sample, traits Traits) {
 	w := *f.credit
 	*f.credit = creditWait{}
-	if !w.empty.Seen() || !w.grant.Seen() || !traits.Receive && !traits.Starts || traits.usesReadDepth() {
-		return
-	}
-	if traits.Verb == Write && traits.Ends && !traits.Receive {
-		return // a plain WRITE needs no credit
+	if !w.empty.Seen() || !w.grant.Seen() || !traits.Receive {
+		return // only what takes a receive needs a credit
 	}
 	if f.peer == nil || f.peer.latestRequest() > w.empty.Frame {
 		return // it may just be replying to the peer

@@ -24,6 +24,8 @@ type duplicateFilter struct {
 		hash, place uint64
 		Moment
 	}
+	// twin is the original of the latest copy, or nil if the two were seen in different places.
+	twin *Moment
 }
 
 // isCopy reports whether p only repeats a recent frame. A packet is no copy of
@@ -43,6 +45,9 @@ func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, prov
 	seen := &d.recent[hash%uint64(len(d.recent))]
 	if seen.hash == hash && seen.Frame > provoked {
 		if lag := at.Since(seen.Moment).Abs(); lag <= mirrorLag || lag <= hopLag && seen.place != place {
+			if d.twin = nil; seen.place == place {
+				d.twin = &seen.Moment
+			}
 			return true
 		}
 	}

@@ -23,7 +23,7 @@ func joinLeftovers(opens []open) []open {
 	}
 	halves := map[class][]half{}
 	for i, o := range opens {
-		if f := o.only(); f != nil {
+		if f := o.only(); f != nil && (f.packets > 0 || o.setup != nil) {
 			c := class{f.route, f.transport}
 			if f.packets == 0 {
 				c.transport = o.setup.transport

@@ -23,6 +23,7 @@ type memory struct {
 	// start is the first packet of the WRITE being acknowledged.
 	start    Sample
 	lastRead Sample
+	leaps    []leap
 	// wanted and got count READ response packets.
 	wanted, got uint64
 	// skipped is the latest response that came after a gap in the responses.

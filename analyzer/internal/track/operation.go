@@ -54,6 +54,8 @@ func (s *Sample) Traits() Traits { return traits[s.Operation()&31] }
 // IsRead reports whether the packet is a READ request.
 func (s *Sample) IsRead() bool { return s.Operation() == bth.ReadRequest }
 
+func (s *Sample) isACK() bool { return s.Operation() == bth.Acknowledge && s.Syndrome.IsACK() }
+
 // usesReadDepth reports whether the request takes one of the responder's READ and atomic slots.
 func (t Traits) usesReadDepth() bool { return t.Verb >= Read }
 

@@ -16,6 +16,7 @@ type straggler struct {
 	episode *Episode
 	first   Sample
 	next    ib.PSN
+	late    bool // long enough after the NAK to be a timeout's
 }
 
 // maxHole bounds the run of missing packets that is watched.
@@ -44,7 +45,8 @@ func (e *Episode) wasMissing(psn ib.PSN) bool {
 }
 
 // takeStraggler looks at a repeated request, and reports whether it is an overtaken original rather than a resend.
-func (rec *recovery) takeStraggler(s *Sample) bool {
+func (f *flow) takeStraggler(s *Sample) bool {
+	rec := f.recovery
 	if rec.straggler != nil {
 		s.Marks |= MarkLate
 		return true
@@ -56,19 +58,29 @@ func (rec *recovery) takeStraggler(s *Sample) bool {
 	if !e.wasMissing(s.PSN) || e.decided {
 		return false
 	}
+	// A copy this late is a resend after a timeout, unless the requester had clearly got past it.
+	late := e.timedOutAt(s)
+	if late && (e == rec.Open || !e.high.Before(f.requests.Next)) {
+		return false
+	}
 	if e == rec.Open && !e.passed {
-		// The original came in before the resend, which is this. A resend after a timeout would come far later.
-		const roundTrip, slowerBy = 500 * time.Microsecond, 20
-		if s.Since(e.NAK.Moment) <= max(roundTrip, slowerBy*e.Resend.Since(e.NAK.Moment)) {
-			e.decide(Overtaken, e.Resend)
-			e.asked = true
-		}
+		// The original came in before the resend, which is this.
+		e.decide(Overtaken, e.Resend)
+		e.asked = true
 		return false
 	}
 	s.Marks |= MarkLate
 	e.decide(Overtaken, *s)
-	rec.straggler = &straggler{episode: e, first: *s, next: s.PSN.Add(1)}
+	rec.straggler = &straggler{episode: e, first: *s, next: s.PSN.Add(1), late: late}
 	return true
+}
+
+// timedOutAt reports whether a copy comes so long after the NAK that a timer could have sent it:
+// far later than the first resend did, or after a second wait as long as a first that was no round trip.
+func (e *Episode) timedOutAt(s *Sample) bool {
+	const roundTrip, shortestTimeout, slowerBy = 500 * time.Microsecond, 1500 * time.Microsecond, 20
+	reaction := e.Resend.Since(e.NAK.Moment)
+	return s.Since(e.NAK.Moment) > max(roundTrip, slowerBy*reaction) || reaction > shortestTimeout && s.Since(e.Resend.Moment) > reaction/2
 }
 
 // settleStraggler decides, by the request that follows it, what a straggler was.
@@ -81,7 +93,7 @@ func (t *Tracker) settleStraggler(f *flow, s *Sample) {
 		return
 	}
 	rec.straggler = nil
-	if s.PSN.Before(f.requests.Next) && s.PSN != f.cursor && (s.PSN == e.holeEnd || e.wasMissing(s.PSN)) {
+	if s.PSN.Before(f.requests.Next) && (lone.late || s.PSN != f.cursor && (s.PSN == e.holeEnd || e.wasMissing(s.PSN))) {
 		e.decided = false
 		lone.first.Marks &^= MarkLate
 		t.resend(f, &lone.first)

@@ -177,7 +177,22 @@ func (t *Tracker) match(g *flow, s *Sample, paired bool) (best *candidate, alone
 			rivals++
 		}
 	}
-	return best, rivals == 0 && (!guesses || bestHint == portsDerived)
+	if bestHint == portsDerived {
+		return best, rivals == 0 && !crowdedPort(candidates, best.port)
+	}
+	return best, rivals == 0 && !guesses
+}
+
+// crowdedPort reports whether so many flows share a UDP port that one of them may fit the formula by chance.
+func crowdedPort(candidates []candidate, port uint16) bool {
+	const few = 4
+	sharing := 0
+	for i := 0; i < len(candidates) && sharing <= few; i++ {
+		if candidates[i].port == port {
+			sharing++
+		}
+	}
+	return sharing > few
 }
 
 // matchWithoutPSN pairs an answer that suits no outstanding PSN, as happens when the two sides disagree about the sequence.
@@ -187,13 +202,13 @@ func (t *Tracker) matchWithoutPSN(g *flow, s *Sample) (only *candidate, certain 
 	for i := range candidates {
 		if c := &candidates[i]; !c.paired && c.flow != g {
 			if portHint(c.port, c.qp, g) == portsDerived {
-				return c, true
+				return c, !crowdedPort(candidates, c.port)
 			}
 			only = c
 			unpaired++
 		}
 	}
-	insists := s.Operation() == bth.Acknowledge && (!s.Syndrome.IsACK() || g.answers > 0 && g.answer.PSN == s.PSN)
+	insists := s.Operation() == bth.Acknowledge && (!s.Syndrome.IsACK() || s.MSN() == 0 || g.answers > 0 && g.answer.PSN == s.PSN)
 	if unpaired != 1 || !insists {
 		return nil, false
 	}
@@ -225,7 +240,7 @@ func (t *Tracker) repairOnResend(f *flow, s *Sample) {
 	case better == nil:
 	case better.paired:
 		t.swap(f, better.flow.peer)
-	default:
+	case f.peer != nil:
 		t.swap(better.flow, f.peer)
 	}
 }

@@ -45,11 +45,13 @@ func (t *Tracker) revisit(f *flow, s *Sample) (fresh bool) {
 	case fresh && rec.Open == nil:
 		s.Marks |= MarkLate
 		rec.Late.add(1, s.Moment)
-		if s.PSN != rec.lateEnd || !rec.late.Seen() {
+		if f.cursor != f.requests.Next {
+			rec.late = Sample{} // amid a round of resending, it was not overtaken
+		} else if s.PSN != rec.lateEnd || !rec.late.Seen() {
 			rec.late = *s
 		}
 		rec.lateEnd = s.PSN.Add(1)
-	case fresh || !f.reusesPSN(s) && !rec.takeStraggler(s):
+	case fresh || !f.reusesPSN(s) && !f.takeStraggler(s):
 		t.resend(f, s)
 	}
 	return fresh
@@ -68,16 +70,19 @@ func (f *flow) fill(s *Sample) bool {
 			if rec.absent == nil {
 				rec.absent = new(absences)
 			}
-			rec.absent.set(s.PSN.Add(1), earlier-1, true)
-			rec.Missed.add(uint64(earlier-1), s.Moment)
+			span := min(f.span(s), earlier)
+			if rec.absent.set(s.PSN.Add(span), earlier-span, true); !s.IsRead() || f.mtu != 0 {
+				rec.Missed.add(uint64(earlier-span), s.Moment)
+			}
 		}
 		return true
 	}
 	if rec.absent == nil || !recent || !rec.absent.has(s.PSN) {
-		return false
+		return f.fillLeap(s)
 	}
-	rec.absent.set(s.PSN, min(f.span(s), r.Next.Sub(s.PSN)), false)
-	rec.Missed.Count -= min(1, rec.Missed.Count)
+	span := min(f.span(s), r.Next.Sub(s.PSN))
+	rec.absent.set(s.PSN, span, false)
+	rec.Missed.Count -= min(uint64(span), rec.Missed.Count)
 	return true
 }
 

@@ -14,7 +14,7 @@ const lateStart = 1 << 12
 // addRequest follows a request, and returns its flow, which is a new one if the QP number has been reused.
 func (t *Tracker) addRequest(f *flow, p *packet.Packet, s *Sample) *flow {
 	if f.held != nil || s.PSN != f.requests.Next && f.requesting() {
-		if f.pairing == Guessed && f.held == nil {
+		if f.pairing <= Guessed && f.held == nil {
 			t.repairOnResend(f, s)
 		}
 		var held bool
@@ -45,6 +45,9 @@ func (t *Tracker) request(f *flow, s *Sample, payload []byte) {
 	}
 	fresh := true
 	if ahead := s.PSN.Sub(r.Next); ahead >= 0 {
+		if ahead > 0 && f.slack > 0 {
+			f.memory.leapTo(r.Next.Add(min(ahead, int(f.slack))))
+		}
 		if ahead > int(f.slack) {
 			f.skip(ahead-int(f.slack), s)
 		}

@@ -1,6 +1,8 @@
 package track
 
 import (
+	"slices"
+
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
@@ -86,6 +88,44 @@ func (t *Tracker) releaseHeld(f *flow) {
 	for i := range requests {
 		t.request(f, &requests[i], nil)
 	}
+}
+
+// asReleased returns f as releaseHeld would leave it. It works on a copy, since later packets may decide otherwise.
+func (t *Tracker) asReleased(f *flow) *flow {
+	if f == nil || f.held == nil {
+		return f
+	}
+	c := *f
+	c.route, c.slot, c.commands, c.credit = new(route), 0, nil, nil
+	c.window.ring = slices.Clone(f.window.ring)
+	if f.memory != nil {
+		c.memory = new(*f.memory)
+		c.memory.leaps = slices.Clone(f.memory.leaps)
+	}
+	if f.recovery != nil {
+		c.recovery = f.recovery.clone()
+	}
+	c.held = &held{requests: slices.Clone(f.held.requests)}
+	slots, credit, troubled := t.windowSlots, t.scanCredit, t.troubled
+	t.releaseHeld(&c)
+	t.windowSlots, t.scanCredit, t.troubled = slots, credit, troubled
+	return &c
+}
+
+// clone returns a copy that shares nothing that a request could change.
+func (rec *recovery) clone() *recovery {
+	c := *rec
+	c.recent, c.straggler = nil, nil
+	for _, e := range rec.recent {
+		c.recent = append(c.recent, new(*e))
+	}
+	if rec.Open != nil {
+		c.Open = new(*rec.Open)
+	}
+	if rec.absent != nil {
+		c.absent = new(*rec.absent)
+	}
+	return &c
 }
 
 // restartHeld ends the connection of f, and begins another with its held requests.

@@ -52,7 +52,7 @@ func (t *Tracker) finish(u *setup, flows [2]*flow) {
 		}
 		t.release(f)
 	}
-	if u == nil || !u.Datagram || !u.Smooth() {
+	if c.First.Seen() && (u == nil || !u.Datagram || !u.Smooth()) {
 		t.keep(c)
 	}
 }

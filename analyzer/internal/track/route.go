@@ -36,6 +36,8 @@ type route struct {
 	key   RouteKey
 	back  *route
 	flows int
+	// naked is the latest NAK for a request that was sent this way.
+	naked Ref
 	// uncertain holds the flows whose answers may yet turn out to be others.
 	uncertain []candidate
 }

@@ -32,11 +32,6 @@ type Snapshot struct {
 
 // Snapshot returns the state of tracking, which can then go on.
 func (t *Tracker) Snapshot() *Snapshot {
-	for f := range t.flows.all() {
-		if f.held != nil {
-			t.releaseHeld(f)
-		}
-	}
 	s := &Snapshot{
 		Now: t.now, Forgotten: t.finished.forgotten, Exchanges: t.management.exchanges(),
 		Routes:    copyValues(t.routes, func(r *route) Route { return r.Route }),
@@ -68,7 +63,7 @@ func (t *Tracker) connections() (connections, lookups []*Connection) {
 	opens := joinLeftovers(t.open())
 	all := append(make([]*Connection, 0, len(t.finished.connections)+len(opens)), t.finished.connections...)
 	for _, o := range opens {
-		c := describe(o.setup, o.flows)
+		c := describe(o.setup, [2]*flow{t.asReleased(o.flows[Client]), t.asReleased(o.flows[Server])})
 		if c.Handshake != nil {
 			c.Handshake = c.Handshake.clone()
 		}

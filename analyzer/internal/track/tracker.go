@@ -144,7 +144,7 @@ func (t *Tracker) addConnected(p *packet.Packet, at Moment) {
 		provoked = f.peer.resent
 	}
 	switch {
-	case t.duplicates.isCopy(p, at, provoked):
+	case t.duplicates.isCopy(p, at, provoked) && !t.sentTwice(f, &s):
 		t.census.Duplicates.add(1, at)
 		s.Marks |= MarkDuplicate
 	case answer:
@@ -161,12 +161,14 @@ func (t *Tracker) addCNP(p *packet.Packet, at Moment) {
 		return // real CNPs in a row may be identical, so this says nothing about the capture
 	}
 	t.census.CNPs.add(1, at)
-	if f := t.flows.find(keyOf(p)); f != nil {
-		var s Sample
-		s.set(p, at)
-		f.hears().CNPs.add(1, at)
-		t.sight(f, &s)
+	f := t.flows.find(keyOf(p))
+	if f == nil { // the first ACK is yet to come
+		f = t.newFlow(keyOf(p), originOf(at.Frame, flowSlot, Client))
 	}
+	var s Sample
+	s.set(p, at)
+	f.hears().CNPs.add(1, at)
+	t.sight(f, &s)
 }
 
 func (t *Tracker) sight(f *flow, s *Sample) {

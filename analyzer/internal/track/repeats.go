@@ -1,0 +1,46 @@
+package track
+
+// Without an IP ID, a packet that is sent twice within microseconds has the same
+// bytes as a mirror's copy. This file holds the reasons for taking it as sent twice.
+
+// sentTwice reports whether a packet that the duplicate filter has just matched had a cause of its own.
+func (t *Tracker) sentTwice(f *flow, s *Sample) bool {
+	original := t.duplicates.twin
+	if original == nil {
+		return false
+	}
+	var caused bool
+	if s.Operation().IsResponse() {
+		caused = f.answersAnew(s, original.Frame)
+	} else {
+		caused = f.asksAnew(s, *original, t.census.Duplicates.Count > 0)
+	}
+	if caused {
+		*original = s.Moment
+	}
+	return caused
+}
+
+// answersAnew reports whether an ACK repeats because a further request was taken for a duplicate.
+func (f *flow) answersAnew(s *Sample, original Ref) bool {
+	requester := f.peer
+	if !s.isACK() || requester == nil || !requester.requesting() || requester.last.Frame < original {
+		return false
+	}
+	distance := s.PSN.Sub(requester.requests.Next)
+	return s.MSN() == 0 || max(distance, -distance) > absenceSpan
+}
+
+// asksAnew reports whether a request had reason to go again. mirrored says whether the capture has had copies so far.
+func (f *flow) asksAnew(s *Sample, original Moment, mirrored bool) bool {
+	switch {
+	case f.pairing <= Guessed && f.route.naked > original.Frame:
+		return true // the NAK may have been put down to another QP
+	case !mirrored && f.recovery != nil && f.recovery.Open != nil:
+		return true // an overtaken original, and then its resend
+	case f.setup == nil:
+		return false
+	}
+	timeout, known := f.setup.ACKTimeout(f.role)
+	return known && s.Since(original) >= max(timeout, 1).Duration()
+}
