@@ -27,7 +27,7 @@ type release struct {
 	out, stage string
 
 	version, commit string
-	// time is the commit's. Every file gets it, so that a commit always gives the same bytes.
+	// time is the commit's. Every file gets it, so that the hour of the build does not show.
 	time time.Time
 }
 
