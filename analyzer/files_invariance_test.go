@@ -176,6 +176,7 @@ func TestOrderAndClocksMeanNothing(t *testing.T) {
 
 // A sniffer's loss may cost the proof of a cause, and so leave what one capture says. It must add nothing.
 func TestSnifferLossMakesNoNewFault(t *testing.T) {
+	const thinnings = 4
 	eachLabPair(t, func(t *testing.T, client, server recording) {
 		var known []string
 		for _, files := range [][]recording{{client, server}, {client}, {server}} {
@@ -197,5 +198,3 @@ func TestSnifferLossMakesNoNewFault(t *testing.T) {
 		}
 	})
 }
-
-const thinnings = 4

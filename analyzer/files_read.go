@@ -18,7 +18,7 @@ const (
 	maxReaders = 8
 	// maxSpeculative bounds the connections that are kept before it is known how
 	// the files relate. Each of 1,000 rotated parts may hold the same ones.
-	maxSpeculative = 1 << 15
+	maxSpeculative = 1 << 14
 )
 
 // station is the tracking of one vantage point.

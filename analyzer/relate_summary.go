@@ -25,7 +25,7 @@ type summarist struct {
 }
 
 func (p *placement) relations(r *Report) []Relation {
-	s := summarist{placement: p, report: r, names: shortNames(r.Captures)}
+	s := summarist{placement: p, report: r, names: shortNames(r)}
 	relations := []Relation{}
 	var apart []int
 	for _, group := range p.groups {
@@ -50,18 +50,22 @@ func (p *placement) relations(r *Report) []Relation {
 	return relations
 }
 
-func shortNames(captures []Capture) []string {
-	names, fullName := make([]string, len(captures)), map[string]string{}
+func shortNames(r *Report) []string {
+	names, fullName := make([]string, len(r.Captures)), map[string]string{}
 	ambiguous := false
-	for i, c := range captures {
+	for i, c := range r.Captures {
 		names[i] = filepath.Base(c.Name)
-		if other, taken := fullName[names[i]]; taken && other != c.Name {
-			ambiguous = true
-		}
+		other, taken := fullName[names[i]]
+		ambiguous = ambiguous || taken && other != c.Name
 		fullName[names[i]] = c.Name
 	}
-	for i := 0; ambiguous && i < len(captures); i++ {
-		names[i] = captures[i].Name
+	for i, c := range r.Captures {
+		switch {
+		case c.Name == standardInput:
+			names[i] = "standard input"
+		case ambiguous || !r.source.inputs[i].regular:
+			names[i] = c.Name
+		}
 	}
 	return names
 }

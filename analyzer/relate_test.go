@@ -1,6 +1,7 @@
 package analyzer_test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
@@ -130,6 +132,63 @@ func TestOneOfSeveralIsMissing(t *testing.T) {
 	names := []string{testenv.Pcap("ok-send/client.pcap"), filepath.Join(t.TempDir(), "missing.pcap")}
 	if _, err := analyzer.ReadFiles(t.Context(), names, analyzer.Options{}); !os.IsNotExist(err) {
 		t.Errorf("error %v", err)
+	}
+}
+
+func TestReportsWhileReadingSeveral(t *testing.T) {
+	w := newTwoHosts(dialogue.RoCEv2)
+	w.client.Exchange(3000)
+	atA, atB := w.recordings()
+	names := saveRecordings(t, atA[:2000], atB, atA[2000:])
+	for _, cancelled := range []bool{false, true} {
+		ctx, cancel := context.WithCancel(t.Context())
+		if cancelled {
+			cancel()
+		}
+		files, err := analyzer.Open(ctx, names, analyzer.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for reading := true; reading; {
+			select {
+			case <-files.Done():
+				reading = false
+			default:
+			}
+			if p, faults := files.Progress(), faultList(files.Report()); p.Bytes > p.Total || len(faults) > 0 {
+				t.Errorf("progress %+v, faults %v", p, faults)
+			}
+		}
+		cancel()
+		r, p := files.Report(), files.Progress()
+		if r.Partial != cancelled || files.Err() != nil || !cancelled && (len(r.Connections) != 1 || p.Bytes != p.Total) {
+			t.Errorf("cancelled %v: partial %v, %d connections, %+v, error %v", cancelled, r.Partial, len(r.Connections), p, files.Err())
+		}
+	}
+}
+
+// With more packets than are remembered, the figures are estimates, and the finding is no less sure.
+func TestFaultOutsideTheSample(t *testing.T) {
+	const files = 256 // which leaves each a thousand packets
+	w := newTwoHosts(dialogue.RoCEv2)
+	w.client.Exchange(4000)
+	w.retry(w.client.Send(64), vanish)
+	w.goOn()
+	atA, atB := w.recordings()
+	names := saveRecordings(t, atA, atB, atA[:1])
+	r := readNamed(t, analyzer.Options{}, append(names[:2], slices.Repeat(names[2:], files-2)...)...)
+	if f := r.Findings[0]; f.Check != "path-blocked" || f.Confidence != analyzer.ConfidenceCertain || !r.Paths[0].Estimated {
+		t.Fatalf("%+v\n%+v", f, r.Paths)
+	}
+	lost := 0
+	err := r.Replay(t.Context(), []int{1}, func(e *analyzer.Event, _ *capture.Frame) bool {
+		if e.Marks&analyzer.MarkLost != 0 {
+			lost++
+		}
+		return true
+	})
+	if err != nil || lost < 5 || lost > 6 {
+		t.Errorf("%d packets are marked as lost, error %v", lost, err)
 	}
 }
 

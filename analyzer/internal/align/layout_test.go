@@ -208,6 +208,46 @@ func TestJob(t *testing.T) {
 	}
 }
 
+// Each capture has so many peers that few of its directions are in the sample at all.
+func TestAllToAll(t *testing.T) {
+	const hosts, files = 48, 512
+	traces := make([]trace, files)
+	for i := range hosts {
+		for k := range i {
+			out, in := run(uint64(i*hosts+k), host(i), host(k), 24)
+			traces[i], traces[k] = append(traces[i], out...), append(traces[k], in...)
+		}
+	}
+	for i := range hosts {
+		slices.SortStableFunc(traces[i], func(a, b packet.Packet) int { return int(a.Time - b.Time) })
+		traces[i] = traces[i].skewed(time.Duration(i)*time.Second, 0)
+	}
+	l := relate(align.AssumeNothing, traces...)
+	for i, v := range l.Vantages[:hosts] {
+		if v.Group != 0 || len(v.Files) != 1 {
+			t.Errorf("host %d: %+v", i, v)
+		}
+	}
+	legs := l.Compare(knownFlows{}).All
+	wrong := slices.ContainsFunc(legs, func(leg *align.Leg) bool { return leg.Src != host(leg.Near) || leg.Lost > 0 })
+	if len(legs) != hosts*(hosts-1) || wrong {
+		t.Errorf("%d legs; some wrong: %v", len(legs), wrong)
+	}
+}
+
+// A mirror in the middle of the path is at neither end.
+func TestThreeVantagePoints(t *testing.T) {
+	client, server := run(1, host(1), host(2), 50)
+	middle := slices.Clone(client)
+	for i := range middle {
+		middle[i].Time += (server[i].Time - client[i].Time) / 2
+	}
+	leg := relate(align.AssumeNothing, server, middle.skewed(time.Hour, 0), client).Compare(knownFlows{}).Find(0, host(1), host(2))
+	if leg.Near != 2 || leg.Far != 0 || leg.Arrived != 50 {
+		t.Errorf("from %d to %d: %+v", leg.Near, leg.Far, leg.Figures)
+	}
+}
+
 func BenchmarkRecorder(b *testing.B) {
 	client, _ := run(1, host(1), host(2), 1)
 	r := align.NewRecorder(2)

@@ -126,7 +126,7 @@ func TestRewrites(t *testing.T) {
 }
 
 func TestSampleEstimates(t *testing.T) {
-	const messages, files = 40_000, 64 // ten times a file's share
+	const messages, files = 40_000, 32 // ten times a file's share
 	client, server := run(1, host(1), host(2), messages)
 	quietOut, quietIn := run(2, host(3), host(4), 10)
 	dice := rand.New(rand.NewPCG(4, 4))

@@ -2,6 +2,7 @@ package align
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
@@ -10,7 +11,7 @@ import (
 // Limits, shared equally by all files. docs/several-captures.md states them.
 const (
 	// MaxRecords is the number of packets remembered, at 56 bytes each.
-	MaxRecords = 1 << 19
+	MaxRecords = 1 << 18
 	// MaxDirections is the number of ordered pairs of hosts.
 	MaxDirections = 1 << 17
 
@@ -51,6 +52,8 @@ type Recorder struct {
 	recent         [4096]uint16 // spares most packets the look-up in index
 	recordLimit    int
 	directionLimit int
+	// pairLevel says that one pair of hosts in 2^pairLevel is recorded.
+	pairLevel int
 }
 
 // NewRecorder returns a Recorder for one of so many files.
@@ -103,6 +106,7 @@ func (r *Recorder) lookUp(key uint64, src, dst packet.Addr) (uint16, bool) {
 	at = uint16(len(s.directions))
 	r.index[key] = at
 	s.directions = append(s.directions, direction{key: key, src: src, dst: dst})
+	r.samplePair(&s.directions[at])
 	return at, true
 }
 
@@ -169,18 +173,25 @@ func (r *Recorder) makeRoom() {
 		return
 	}
 	for target := r.recordLimit * 3 / 4; len(s.records) > target; {
-		s.raiseLevels(target)
+		if !s.raiseLevels(target) {
+			r.halvePairs()
+		}
 		s.dropUnsampled()
 	}
 }
 
 // raiseLevels halves the sampling of the busiest directions until about target
 // records remain. A quiet direction, as a failed one often is, stays whole.
-func (s *Sketch) raiseLevels(target int) {
+// It fails if that would leave every direction too few to set a clock by.
+func (s *Sketch) raiseLevels(target int) bool {
+	const enough = 32
 	for total := len(s.records); total > target; {
 		var most int32
 		for i := range s.directions {
 			most = max(most, s.directions[i].kept)
+		}
+		if most <= enough {
+			return false
 		}
 		for i := range s.directions {
 			if d := &s.directions[i]; d.kept > most/2 {
@@ -189,6 +200,22 @@ func (s *Sketch) raiseLevels(target int) {
 				d.level++
 			}
 		}
+	}
+	return true
+}
+
+// halvePairs gives up on half the pairs of hosts. In a job in which all talk to
+// all, a few good samples relate the captures where many poor ones do not.
+func (r *Recorder) halvePairs() {
+	r.pairLevel++
+	for i := range r.sketch.directions {
+		r.samplePair(&r.sketch.directions[i])
+	}
+}
+
+func (r *Recorder) samplePair(d *direction) {
+	if bits.LeadingZeros64(d.key+d.reverseKey()) < r.pairLevel {
+		d.level = math.MaxUint8
 	}
 }
 

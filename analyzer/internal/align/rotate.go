@@ -123,7 +123,8 @@ func (r *rotation) elsewhere(c *chain, file int, near map[uint64]bool) bool {
 		}
 	}
 	previous := c.parts[len(c.parts)-1]
-	if r.graph.between(previous, file) != nil {
+	was, is := r.graph.homes[previous], r.graph.homes[file]
+	if was != is && !was.IsZero() && !is.IsZero() || r.graph.between(previous, file) != nil {
 		return true
 	}
 	clock, linked := r.graph.clockBetween(previous, file)

@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -141,6 +142,9 @@ func (s *silence) missingCopies(there *requester) (n int) {
 	neverSeen := there == nil || there.Requests.Packets == 0 || !e.PSN.Before(there.Next)
 	if !far.FarSight().RDMA || !neverSeen && !far.Vanished(s.role, e.Resend.Moment) {
 		return 0
+	}
+	if far.JourneyOf(e.Resend.Frame).Fate == align.Arrived || far.JourneyOf(e.LastResend.Frame).Fate == align.Arrived {
+		return 0 // the far tracker has filed it under another connection
 	}
 	if neverSeen && e.Original.Seen() && far.Covers(e.Original.Time) {
 		n++
