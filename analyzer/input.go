@@ -33,7 +33,10 @@ func describeCaptures(inputs []input, vantages []*track.Snapshot) []Capture {
 	}
 	for _, v := range vantages {
 		for i := range v.Files {
-			captures[v.Files[i].Capture].count(&v.Files[i])
+			c := &captures[v.Files[i].Capture]
+			if c.count(&v.Files[i]); c.ICRCBad > 0 && acceptsBadICRC(v) {
+				c.Warnings = append(c.Warnings, "packets with a bad ICRC were acknowledged, so the mirror or sniffer altered them; real corruption cannot be told apart")
+			}
 		}
 		for _, c := range v.Connections {
 			if missed := check.Missed(c); missed.Count > 0 {
@@ -42,6 +45,15 @@ func describeCaptures(inputs []input, vantages []*track.Snapshot) []Capture {
 		}
 	}
 	return captures
+}
+
+func acceptsBadICRC(v *track.Snapshot) bool {
+	for _, route := range v.Routes {
+		if route.BadICRCAccepted {
+			return true
+		}
+	}
+	return false
 }
 
 func (in *input) describe() Capture {

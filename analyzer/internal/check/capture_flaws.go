@@ -58,7 +58,7 @@ func captureDuplicates(v *track.Snapshot) *Finding {
 	if copies.Count == 0 {
 		return nil
 	}
-	f := newFinding(CaptureDuplicates, Note, "%s were captured twice; the copies are left out, and are no resends", words.Count(copies.Count, "packet"))
+	f := newFinding(CaptureDuplicates, Note, "the capture holds %s twice; such copies are no resends, and are left out", words.Count(copies.Count, "packet"))
 	f.Occurrences = int(copies.Count)
 	f.citeFrame(copies.First, "packet", "the first copy, just after its original")
 	return f.next("mirror each packet at one point only, or capture on one interface rather than `-i any`")
@@ -69,7 +69,7 @@ func captureTruncated(v *track.Snapshot) *Finding {
 	if cut.Count == 0 {
 		return nil
 	}
-	f := newFinding(CaptureTruncated, Note, "%s were cut short by the capture, so their ICRC is not checked", words.Count(cut.Count, "packet"))
+	f := newFinding(CaptureTruncated, Note, "the capture cut %s short, and a cut packet's ICRC cannot be checked", words.Count(cut.Count, "packet"))
 	f.Occurrences = int(cut.Count)
 	f.citeFrame(cut.First, "packet", "the first")
 	if onlyStreams(v) {

@@ -21,8 +21,7 @@ func connectionUnused(v View) *Finding {
 	} else if idle < idleAfterSetup {
 		return nil
 	}
-	f := newFinding(ConnectionUnused, Note, "connected to %v, then no traffic for %s", v.Sides[track.Server].Addr, lasted(idle))
-	f.scene = v.sceneOf(track.Client)
+	f := v.unused(idle)
 	f.citeFrame(rtu, "RTU", "established")
 	f.citeFrame(closed, "DREQ", "closed by the %v", h.Closer)
 	if h.Accept.Known && h.Accept.ResponderResources == 0 && h.Offer.InitiatorDepth > 0 {
@@ -33,4 +32,15 @@ func connectionUnused(v View) *Finding {
 		return f.next("if the client uses READs or atomics, have the server accept with responder_resources of 1 or more")
 	}
 	return f.note("if traffic was expected, look for a local error: a failed post or completion never reaches the wire")
+}
+
+// unused begins the note, on any transport. A connection that was idle only briefly has been closed.
+func (v View) unused(idle time.Duration) *Finding {
+	then := "no traffic for " + lasted(idle)
+	if idle < idleAfterSetup {
+		then = "closed at once, with no traffic"
+	}
+	f := newFinding(ConnectionUnused, Note, "connected to %v, then %s", v.Sides[track.Server].Addr, then)
+	f.scene = v.sceneOf(track.Client)
+	return f
 }

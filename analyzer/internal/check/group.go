@@ -93,27 +93,35 @@ func (g *group) add(f *Finding) {
 // Findings returns one finding for each cause, worst first.
 func (gs *Groups) Findings() []*Finding {
 	var found []*Finding
-	var failing []*group
 	for _, g := range gs.order {
 		found = append(found, g.finding(gs))
-		if g.first.Severity == Error && len(g.connections) > 0 {
-			failing = append(failing, g)
-		}
 		if note := lossyClass(g, gs); note != nil {
 			found = append(found, note)
 		}
 	}
 	slices.SortStableFunc(found, compareFindings)
-	if len(failing) > 1 {
-		i := slices.IndexFunc(found, func(f *Finding) bool { return len(f.Connections) > 0 })
-		found[i].note("connection %d was the first to fail; the later failures may be its effects", found[i].Connections[0])
-	}
+	noteFirstFailure(found)
 	for _, f := range found {
 		slices.SortStableFunc(f.Evidence, func(a, b Evidence) int {
 			return cmp.Or(cmp.Compare(a.Frame.Capture(), b.Frame.Capture()), cmp.Compare(a.Frame, b.Frame))
 		})
 	}
 	return found
+}
+
+// noteFirstFailure marks the earliest of several errors, if a later one involves one of its hosts. The findings are in order.
+func noteFirstFailure(found []*Finding) {
+	var first *Finding
+	for _, f := range found {
+		switch hosts := f.Hosts(); {
+		case f.Severity != Error || len(f.Connections) == 0:
+		case first == nil:
+			first = f
+		case slices.Contains(hosts[:], first.scene.from) || slices.Contains(hosts[:], first.scene.to):
+			first.note("connection %d was the first to fail; the later failures may be its effects", first.Connections[0])
+			return
+		}
+	}
 }
 
 // compareFindings puts the worse first; among errors the earlier, which may have caused the later, and otherwise the costlier.

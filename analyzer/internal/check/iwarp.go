@@ -151,8 +151,7 @@ func streamUnused(v View) *Finding {
 	if idle < idleAfterSetup && !st.Close.Seen() {
 		return nil
 	}
-	f := newFinding(ConnectionUnused, Note, "connected to %v, then no traffic for %s", v.Sides[track.Server].Addr, lasted(idle))
-	f.scene = v.sceneOf(track.Client)
+	f := v.unused(idle)
 	f.citeEvent(st.Reply.Event, "established")
 	f.citeEvent(st.Close, "closed by the %v", st.Close.From)
 	if !st.Reply.PeerToPeer && idle >= idleAfterSetup {

@@ -7,8 +7,8 @@ import (
 
 func reordering(q *requester, t *track.Tally) *Finding {
 	e := t.First
-	f := q.slow(Reordering, t, "packets from %v to %v were overtaken %s; nothing was lost, but %s were resent",
-		q.sender(), q.receiver(), times(t.Count), words.Number(t.Resent))
+	f := q.slow(Reordering, t, "packets from %v to %v were overtaken %s; nothing was lost, but the sender resent %s",
+		q.sender(), q.receiver(), times(t.Count), words.Count(t.Resent, "packet"))
 	f.cite(e.NAK, "the receiver takes the gap for loss")
 	f.cite(e.Witness, "the original arrives after all")
 	f.cite(e.LastResend, "sent again")

@@ -16,7 +16,7 @@ type Census struct {
 	Unjudged Counted
 	// Truncated packets are RDMA packets that the capture cut; CutCM are CM messages cut too short to use.
 	Truncated, CutCM Counted
-	Duplicates, CNPs Counted
+	Duplicates       Counted
 	ICRCChecked      uint64
 	BadICRC          Counted
 	// Malformed counts the packets by what is wrong with them.

@@ -157,17 +157,18 @@ func (t *Tracker) addConnected(p *packet.Packet, at Moment) {
 
 // addCNP counts a congestion notification, which names the QP that must slow down.
 func (t *Tracker) addCNP(p *packet.Packet, at Moment) {
-	if t.duplicates.isCopy(p, at, 0) {
-		return // real CNPs in a row may be identical, so this says nothing about the capture
-	}
-	t.census.CNPs.add(1, at)
 	f := t.flows.find(keyOf(p))
 	if f == nil { // the first ACK is yet to come
 		f = t.newFlow(keyOf(p), originOf(at.Frame, flowSlot, Client))
 	}
 	var s Sample
 	s.set(p, at)
-	f.hears().CNPs.add(1, at)
+	// Real CNPs in a row may be identical, so they count as copies only in a capture that has others.
+	if t.duplicates.isCopy(p, at, 0) && t.census.Duplicates.Count > 0 {
+		s.Marks |= MarkDuplicate
+	} else {
+		f.hears().CNPs.add(1, at)
+	}
 	t.sight(f, &s)
 }
 
