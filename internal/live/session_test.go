@@ -100,7 +100,7 @@ func TestFindingsAppearAndAreUpdated(t *testing.T) {
 		"ok-send":        nil,
 		"ok-idle":        nil,
 		"cm-no-listener": {"finding error no-listener"},
-		"rnr-exceeded":   {"finding error receiver-not-ready"},
+		"rnr-exceeded":   {"finding error receiver-not-ready", "changed error receiver-not-ready"},
 		"rnr-slow":       {"finding error receiver-not-ready", "changed warning receiver-not-ready"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,9 +9,21 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// settleTime is how long a finding that is not urgent must last to be announced.
-// The first packets of a connection often look odd until the next ones come.
-const settleTime = 2 * time.Second
+const (
+	// settleTime is how long a finding that is not urgent must last to be announced.
+	// The first packets of a connection often look odd until the next ones come.
+	settleTime = 2 * time.Second
+	// trafficWait is how long a capture, rightly started before the job, may be
+	// without RDMA traffic before that is news.
+	trafficWait = 30 * time.Second
+)
+
+func settling(f *analyzer.Finding) time.Duration {
+	if f.Check == "no-rdma-traffic" {
+		return trafficWait
+	}
+	return settleTime
+}
 
 // tracker turns a series of reports into updates about findings.
 type tracker struct {
@@ -29,6 +41,8 @@ type tracked struct {
 	// id is 0, and told is nil, until the finding is announced.
 	id   int
 	told *analyzer.Finding
+	// toldFailed says that its first connection had failed when it was last told.
+	toldFailed bool
 }
 
 // identity is what stays the same about a finding from one report to the next.
@@ -59,8 +73,7 @@ func (t *tracker) observe(r *analyzer.Report, now time.Time) []Update {
 		}
 	}
 	for _, k := range current {
-		if u, ok := t.announce(k, now); ok {
-			u.Connection = firstKnown(r, k.finding)
+		if u, ok := t.announce(k, firstKnown(r, k.finding), now); ok {
 			updates = append(updates, u)
 		}
 	}
@@ -103,7 +116,7 @@ func adopt(current, gone []*tracked) (orphans []*tracked) {
 		case heir == nil:
 			orphans = append(orphans, old)
 		case heir.told == nil && (old.told != nil || heir.finding.Check == old.finding.Check):
-			heir.id, heir.told, heir.since = old.id, old.told, old.since
+			heir.id, heir.told, heir.toldFailed, heir.since = old.id, old.told, old.toldFailed, old.since
 		}
 	}
 	return orphans
@@ -140,11 +153,12 @@ func firstKnown(r *analyzer.Report, f *analyzer.Finding) *analyzer.Connection {
 	return nil
 }
 
-func (t *tracker) announce(k *tracked, now time.Time) (Update, bool) {
+func (t *tracker) announce(k *tracked, first *analyzer.Connection, now time.Time) (Update, bool) {
 	f, told := k.finding, k.told
-	u := Update{Kind: KindChanged, Finding: f}
+	failed := first != nil && first.Verdict == analyzer.VerdictFailed && first.Cause == f.Check
+	u := Update{Kind: KindChanged, Finding: f, Connection: first}
 	switch {
-	case told == nil && f.Severity.Rank() < t.urgent.Rank() && now.Sub(k.since) < settleTime:
+	case told == nil && f.Severity.Rank() < t.urgent.Rank() && now.Sub(k.since) < settling(f):
 		return u, false
 	case told == nil:
 		t.lastID++
@@ -153,6 +167,8 @@ func (t *tracker) announce(k *tracked, now time.Time) (Update, bool) {
 		u.Kind, u.Message = KindReplaced, fmt.Sprintf("%s[%s] replaces %s[%s]", f.Severity, f.Check, told.Severity, told.Check)
 	case f.Severity != told.Severity:
 		u.Message = fmt.Sprintf("its severity went from %s to %s", told.Severity, f.Severity)
+	case failed && !k.toldFailed:
+		u.Message = fmt.Sprintf("connection %d has now failed", first.ID)
 	case f.Confidence != told.Confidence:
 		u.Message = fmt.Sprintf("it is now %s", f.Confidence)
 	case len(f.Connections) >= 2*max(len(told.Connections), 1):
@@ -164,6 +180,6 @@ func (t *tracker) announce(k *tracked, now time.Time) (Update, bool) {
 	if told == nil || f.Check != told.Check || f.Severity != told.Severity {
 		t.counts[Label{f.Check, f.Severity}]++
 	}
-	k.told, u.ID = f, k.id
+	k.told, k.toldFailed, u.ID = f, failed, k.id
 	return u, true
 }

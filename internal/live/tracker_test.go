@@ -29,6 +29,7 @@ func TestTracker(t *testing.T) {
 		"an error is told at once, and once": {[]findings{{silent(1)}, {silent(1)}}, []string{"0 finding 1"}},
 		"a warning must last":                {[]findings{{loss}, {loss}, {loss}}, []string{"2 finding 1"}},
 		"a passing warning is never told":    {[]findings{{loss}, {}, {loss}, {}}, nil},
+		"traffic is waited for":              {slices.Repeat([]findings{{finding(analyzer.SeverityNote, "no-rdma-traffic")}}, 31), []string{"30 finding 1"}},
 		"it clears":                          {[]findings{{silent(1)}, {}}, []string{"0 finding 1", "1 cleared 1"}},
 		"it is evicted, not cleared":         {[]findings{{silent(9)}, {}}, []string{"0 finding 1"}},
 		"its first connection is evicted":    {[]findings{{silent(9, 2)}, {silent(2)}}, []string{"0 finding 1"}},

@@ -14,7 +14,7 @@ type Kind string
 // The kinds of update.
 const (
 	KindFinding  Kind = "finding"  // a new finding
-	KindChanged  Kind = "changed"  // its severity or confidence changed, or it spread
+	KindChanged  Kind = "changed"  // its severity or confidence changed, it spread, or its connection failed
 	KindReplaced Kind = "replaced" // another check now explains its connection
 	KindCleared  Kind = "cleared"  // later packets showed that it no longer holds
 	KindWarning  Kind = "warning"  // about the capture itself
