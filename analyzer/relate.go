@@ -157,7 +157,7 @@ func rewriteText(r align.Rewrite) string {
 	case align.Contents:
 		return "payload changed"
 	case align.ECN:
-		value = func(bits int) string { return [...]string{"Not-ECT", "ECT(1)", "ECT(0)", "CE"}[bits] }
+		value = func(bits int) string { return [...]string{"Not-ECT", "ECT(1)", "ECT(0)", "CE"}[bits] } //nolint:misspell // RFC 3168
 	case align.VLAN:
 		value = func(id int) string {
 			if id == align.NoVLAN {

@@ -44,9 +44,9 @@ type entry uint64
 
 const indexBits = 24
 
-func entryOf(print uint64, index int) entry { return entry(print>>indexBits<<indexBits) | entry(index) }
-func (e entry) print() uint64               { return uint64(e) >> indexBits }
-func (e entry) index() int                  { return int(e & (1<<indexBits - 1)) }
+func entryOf(hash uint64, index int) entry { return entry(hash>>indexBits<<indexBits) | entry(index) }
+func (e entry) print() uint64              { return uint64(e) >> indexBits }
+func (e entry) index() int                 { return int(e & (1<<indexBits - 1)) }
 
 func (s *Sketch) notice(p *packet.Packet) {
 	if s.packets > 0 {

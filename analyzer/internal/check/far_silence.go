@@ -139,7 +139,7 @@ func farSilence(s *silence) *Finding {
 // It is 0 if a resend did.
 func (s *silence) missingCopies(there *requester) (n int) {
 	far, e := s.far(), s.episode
-	neverSeen := there == nil || there.Requests.Packets == 0 || !e.PSN.Before(there.Next)
+	neverSeen := there == nil || there.Packets == 0 || !e.PSN.Before(there.Next)
 	if !far.FarSight().RDMA || !neverSeen && !far.Vanished(s.role, e.Resend.Moment) {
 		return 0
 	}
