@@ -26,6 +26,9 @@ func WriteSelection(ctx context.Context, w io.Writer, r *analyzer.Report, total 
 	d := document{Assets: assets(), Summary: report.Summarize(r)}
 	if total > len(r.Connections) {
 		d.Selection = "This page covers a selection: " + words.Number(len(r.Connections)) + " of " + words.Count(total, "connection") + "."
+		if len(r.Connections) == 0 {
+			d.Summary.Sentence = "nothing matches the selection"
+		}
 	}
 	if len(r.Captures) > 0 {
 		d.Name = words.Clip(report.CaptureName(r, 0), maxTitle)

@@ -118,6 +118,15 @@ func TestSelectionIsOwnedUpTo(t *testing.T) {
 	var page strings.Builder
 	must(t, WriteSelection(t.Context(), &page, recorded(t, "ok-send/client.pcap"), 40))
 	parse(t, page.String()).wants(t, "a selection: 1 of 40 connections")
+
+	page.Reset()
+	none := recorded(t, "rnr-exceeded/client.pcap").Select(analyzer.Selection{Hosts: []string{"192.0.2.99"}})
+	must(t, WriteSelection(t.Context(), &page, none, 1))
+	parse(t, page.String()).wants(t, "NO CONNECTIONS: nothing matches the selection")
+}
+
+func TestHeadlineOfAnotherConnectionIsMarked(t *testing.T) {
+	parse(t, render(t, oneBadServer(t))).wants(t, "Connection 26 .{0,120} as on connection 25: ")
 }
 
 func TestWriteErrorIsReturned(t *testing.T) {
