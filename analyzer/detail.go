@@ -65,9 +65,10 @@ func directionOf(side *track.Side) Direction {
 		d.FirstPSN, d.LastPSN = uint32(r.FirstPSN), uint32(r.Next.Add(-1))
 	}
 	// What was never acknowledged has no goodput, unless no acknowledgement could be expected.
-	end := r.Progress
+	end, unacknowledged := r.Progress, t.Unacknowledged
 	if r.Answers == 0 && t.Open == nil {
 		end = side.Last
+		clear(unacknowledged[:])
 	}
 	rate := func(bytes uint64) float64 {
 		if span := end.Since(r.First); end.Seen() && span > 0 {
@@ -77,10 +78,11 @@ func directionOf(side *track.Side) Direction {
 	}
 	for verb, n := range r.Verbs {
 		if n != (track.Count{}) {
-			d.Operations = append(d.Operations, Operation{track.Verb(verb).String(), n.Messages, n.Bytes, rate(n.Bytes)})
+			goodput := rate(n.Bytes - min(n.Bytes, unacknowledged[verb]))
+			d.Operations = append(d.Operations, Operation{track.Verb(verb).String(), n.Messages, n.Bytes, goodput})
+			d.Goodput += goodput
 		}
 	}
-	d.Goodput = rate(r.Bytes())
 	return d
 }
 

@@ -118,7 +118,13 @@ var silenceStories = []story{
 		c.GoBack(write.Part(1))
 		s.Ack(write)
 	}},
-	{name: "a mirror spoils every ICRC", want: fails("no-response"), unlike: "icrc-error", play: func(d *stage, c, _ *qp) {
+	{name: "a mirror spoils every ICRC of a working QP", want: healthy, play: func(d *stage, c, _ *qp) {
+		c.Exchange(3)
+		for _, p := range d.Packets {
+			p.Damage()
+		}
+	}},
+	{name: "a mirror spoils every ICRC of a dying QP", want: fails("no-response"), play: func(d *stage, c, _ *qp) {
 		c.Exchange(3)
 		d.exhaust(c.Send(64))
 		for _, p := range d.Packets {

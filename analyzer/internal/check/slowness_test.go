@@ -85,6 +85,15 @@ var lossStories = []story{
 	}},
 	{name: "a READ response is lost, seen by the reader", want: degrades("packet-loss").says("READ"), unlike: "psn-mismatch", play: loseResponse(1)},
 	{name: "a READ response is lost, seen by its sender", want: degrades("packet-loss"), unlike: "psn-mismatch", play: loseResponse(2)},
+	{name: "an atomic's answer is lost", want: degrades("packet-loss"), unlike: "capture-duplicates", play: func(d *stage, c, s *qp) {
+		d.sniffer = c.From
+		first, second := c.Atomic(), c.Atomic()
+		s.Ack(first).Lose()
+		s.Ack(second)
+		d.cite(d.Again(first))
+		s.Ack(first)
+		c.Exchange(1)
+	}},
 	{name: "the peer's QP is late", want: degrades("packet-loss").suspects("peer-qp-silent"), unlike: "no-response", play: func(d *stage, c, s *qp) {
 		s.Ack(d.Repeat(c.Send(64), 4, ackTimeout))
 		c.Exchange(3)

@@ -1,7 +1,12 @@
 package check_test
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +43,9 @@ type story struct {
 	want outcome
 	// unlike is a check that it resembles and must not trigger.
 	unlike string
-	play   func(d *stage, c, s *qp)
+	// bothEnds gives the analyzer a capture from each of the two hosts.
+	bothEnds bool
+	play     func(d *stage, c, s *qp)
 }
 
 // outcome is the one finding that a story is about, and the verdict of its first connection.
@@ -113,19 +120,57 @@ func (s *story) perform(fabric dialogue.Fabric) (*stage, []capture.Frame) {
 	return d, d.Frames()
 }
 
-// analyze reports on frames as they stand when the dialogue ends.
-func (d *stage) analyze(frames []capture.Frame) *analyzer.Report {
+func feed(frames []capture.Frame) *analyzer.Analyzer {
 	a := analyzer.New(analyzer.Options{})
 	for _, f := range frames {
 		a.Add(f)
 	}
+	return a
+}
+
+// analyze reports on frames as they stand when the dialogue ends.
+func (d *stage) analyze(frames []capture.Frame) *analyzer.Report {
+	a := feed(frames)
 	a.Advance(d.Now())
 	return a.Report()
 }
 
+// readFiles reports on captures by way of files.
+func readFiles(t *testing.T, captures ...[]capture.Frame) *analyzer.Report {
+	t.Helper()
+	var names []string
+	for _, frames := range captures {
+		var file bytes.Buffer
+		name := filepath.Join(t.TempDir(), "capture.pcap")
+		if err := errors.Join(dialogue.WritePcap(&file, frames), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		names = append(names, name)
+	}
+	r, err := analyzer.ReadFiles(t.Context(), names, analyzer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// inFull is all that a report has to say.
+func inFull(t *testing.T, r *analyzer.Report) string {
+	t.Helper()
+	parts := []any{r}
+	for i := range r.Connections {
+		parts = append(parts, r.Connections[i].Detail(), r.Connections[i].Retained())
+	}
+	text, err := json.Marshal(parts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 func allStories() []story {
 	return slices.Concat(refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
-		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories)
+		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, bothEndsStories)
 }
 
 func eachStory(t *testing.T, test func(*testing.T, *story, *stage, []capture.Frame)) {
@@ -142,6 +187,9 @@ func eachStory(t *testing.T, test func(*testing.T, *story, *stage, []capture.Fra
 func TestStories(t *testing.T) {
 	eachStory(t, func(t *testing.T, s *story, d *stage, frames []capture.Frame) {
 		r := d.analyze(frames)
+		if s.bothEnds {
+			r, d.cited = readFiles(t, d.At(d.Host(1)), d.At(d.Host(2))), nil
+		}
 		if wrong := s.judge(r, d.cited); len(wrong) > 0 {
 			t.Errorf("want %s; got%s", strings.Join(wrong, ", "), summary(r))
 		}

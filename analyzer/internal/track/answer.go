@@ -131,6 +131,9 @@ func (f *flow) acknowledge(through ib.PSN, by *Sample) {
 		if s.IsRead() && continuesRead(by.Operation()) && (w.count == 1 || by.PSN.Before(w.at(1).PSN)) {
 			break
 		}
+		if f.reads > 0 && s.passedOverBy(by) {
+			f.naked = by.Frame // an implied NAK, unless the sniffer missed the response
+		}
 		f.retireRequest(s)
 		w.pop()
 	}

@@ -106,6 +106,10 @@ func describeRequests(f, g *flow) *Requests {
 		}
 		if pending := f.pending(); pending != nil {
 			troubled().Pending = *pending
+			for i := range f.window.count {
+				s := f.window.at(i)
+				trouble.Unacknowledged[s.Traits().Verb] += s.bytes()
+			}
 		}
 	}
 	if g != nil {
@@ -124,8 +128,8 @@ func describeRequests(f, g *flow) *Requests {
 
 // missedAtEnd counts the packets that no gap between requests shows: those after the last one seen, and READ responses.
 func (f *flow) missedAtEnd(g *flow) (missed Counted) {
-	if g == nil || g.answers == 0 || !f.requesting() {
-		return missed
+	if g == nil || g.answers == 0 || !f.requesting() || f.pairing == Guessed {
+		return missed // a guessed partner may be answering another QP
 	}
 	stray := g.heard != nil && g.heard.Stray.Repeats > 0
 	if unseen := g.through.Sub(f.requests.Next) - int(f.slack); unseen > 0 && unseen < absenceSpan && !stray {

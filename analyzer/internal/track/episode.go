@@ -23,6 +23,8 @@ type Trouble struct {
 	Marked Counted // ECN CE or FECN
 	// Pending is the oldest request that asked for an answer and has none yet.
 	Pending Sample
+	// Unacknowledged is the bytes, by verb, of the requests that have no answer yet.
+	Unacknowledged [verbs]uint64
 	// Reused is a request with a PSN that an earlier READ, ReusedFrom, had taken.
 	Reused, ReusedFrom Sample
 
@@ -146,6 +148,7 @@ type Episode struct {
 	high     ib.PSN      // the first PSN not yet sent at the latest round
 	holeEnd  ib.PSN      // the PSNs from PSN to here were missing when the NAK came; else equal to PSN
 	answers  int         // answers for PSNs below high
+	copies   int         // requests since it began that were not new, each of which may have drawn one
 	verdict  EpisodeKind // holds if decided is set
 	decided  bool
 	sequel   bool // merely the tail of the episode before
@@ -167,7 +170,7 @@ func (e *Episode) Kind() EpisodeKind {
 		return Gap
 	case e.AckedBefore:
 		return Repeat
-	case e.answers > e.Resent:
+	case e.answers > e.copies && e.Gaps.Max >= ib.Timeout(1).Duration(): // no timer is shorter
 		return Needless
 	}
 	return Timeout

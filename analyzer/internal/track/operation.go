@@ -54,6 +54,22 @@ func (s *Sample) Traits() Traits { return traits[s.Operation()&31] }
 // IsRead reports whether the packet is a READ request.
 func (s *Sample) IsRead() bool { return s.Operation() == bth.ReadRequest }
 
+// bytes returns the payload that a request moves, in either direction.
+func (s *Sample) bytes() uint64 {
+	if s.Traits().usesReadDepth() {
+		return uint64(s.Length)
+	}
+	return uint64(s.Payload)
+}
+
+// passedOverBy reports whether an answer that acknowledges the request is not the response that it needs.
+func (s *Sample) passedOverBy(answer *Sample) bool {
+	if s.IsRead() {
+		return !isReadData(answer.Operation())
+	}
+	return s.Traits().Verb == Atomic && (answer.PSN != s.PSN || answer.isACK())
+}
+
 func (s *Sample) isACK() bool { return s.Operation() == bth.Acknowledge && s.Syndrome.IsACK() }
 
 // usesReadDepth reports whether the request takes one of the responder's READ and atomic slots.

@@ -29,8 +29,9 @@ func (f *flow) findHole(e *Episode) {
 		e.Absent = true
 		return
 	}
-	if rec.late.Seen() && rec.late.PSN == e.PSN {
-		e.decide(Overtaken, rec.late) // it arrived while the NAK was on its way
+	late := rec.late
+	if rec.late = (Sample{}); late.Seen() && late.PSN == e.PSN {
+		e.decide(Overtaken, late) // it arrived while the NAK was on its way
 		rec.Late.Count -= min(uint64(rec.lateEnd.Sub(e.PSN)), rec.Late.Count)
 		return
 	}
@@ -55,8 +56,11 @@ func (f *flow) takeStraggler(s *Sample) bool {
 	for i := 0; i < len(rec.recent) && !e.wasMissing(s.PSN); i++ {
 		e = rec.recent[i]
 	}
-	if !e.wasMissing(s.PSN) || e.decided {
+	if !e.wasMissing(s.PSN) || e.decided || e != rec.Open && rec.Open != nil && !s.PSN.Before(rec.Open.PSN) {
 		return false
+	}
+	if e.Resend.PSN != e.PSN && e.Resend.Traits().usesReadDepth() {
+		return false // a lost response sends the requester back too, with no NAK to show for it
 	}
 	// A copy this late is a resend after a timeout, unless the requester had clearly got past it.
 	late := e.timedOutAt(s)

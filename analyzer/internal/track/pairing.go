@@ -157,30 +157,46 @@ func (t *Tracker) scan(r *route) []candidate {
 // match returns the best of the flows that await the answer, and whether no other could be meant.
 // Those that have a partner already are considered only on request.
 func (t *Tracker) match(g *flow, s *Sample, paired bool) (best *candidate, alone bool) {
-	// A guess this close may have used up the answers that would have shown it to be the one.
+	// A flow this close may be the one, with its request missed or its answers used up by a guess.
 	const lockstep = 64
-	needsRead, bestHint, rivals, guesses := isReadData(s.Operation()), -1, 0, false
+	needsRead, bestHint, rivals, guesses, suited := isReadData(s.Operation()), -1, 0, false, false
 	candidates := t.scan(g.route.back)
 	for i := range candidates {
 		c := &candidates[i]
-		if c.paired && !paired {
+		if c.paired && !paired || !c.awaits(s.PSN) {
 			guesses = guesses || uint32(c.from-s.PSN+lockstep)&0xFFFFFF < 2*lockstep
 			continue
 		}
-		if !c.awaits(s.PSN) || needsRead && !c.reading && !c.held || c.flow == g {
+		if needsRead && !c.reading && !c.held || c.flow == g {
 			continue
 		}
 		switch hint := portHint(c.port, c.qp, g); {
 		case hint > bestHint:
-			best, bestHint, rivals = c, hint, 0
+			best, bestHint, rivals, suited = c, hint, 0, c.flow.invites(s)
 		case hint == bestHint:
-			rivals++
+			if rivals++; !suited && c.flow.invites(s) {
+				best, suited = c, true
+			}
 		}
 	}
 	if bestHint == portsDerived {
 		return best, rivals == 0 && !crowdedPort(candidates, best.port)
 	}
 	return best, rivals == 0 && !guesses
+}
+
+// invites reports whether the request at an answer's PSN is of a kind that draws such an answer.
+func (f *flow) invites(s *Sample) bool {
+	request := f.window.covering(s.PSN)
+	switch op := s.Operation(); {
+	case request == nil || op == bth.Acknowledge && !s.isACK():
+		return true
+	case op == bth.Acknowledge:
+		return request.AckReq && !request.Traits().usesReadDepth()
+	case op == bth.AtomicAcknowledge:
+		return request.Traits().Verb == Atomic
+	}
+	return request.Traits().usesReadDepth()
 }
 
 // crowdedPort reports whether so many flows share a UDP port that one of them may fit the formula by chance.

@@ -54,7 +54,18 @@ func (t *Tracker) revisit(f *flow, s *Sample) (fresh bool) {
 	case fresh || !f.reusesPSN(s) && !f.takeStraggler(s):
 		t.resend(f, s)
 	}
+	rec.Open.countCopy(s)
+	for _, e := range rec.recent {
+		e.countCopy(s)
+	}
 	return fresh
+}
+
+// countCopy notes an old request, which may draw an ACK for the episode's PSNs whichever episode it belongs to.
+func (e *Episode) countCopy(s *Sample) {
+	if e != nil && s.PSN.Before(e.high) {
+		e.copies++
+	}
 }
 
 // fill reports whether the request was missing until now, and notes that it no longer is.

@@ -139,11 +139,7 @@ func (f *flow) tally(s *Sample, traits Traits, payload []byte) {
 	if traits.Ends {
 		count.Messages++
 	}
-	if traits.usesReadDepth() {
-		count.Bytes += uint64(s.Length)
-	} else {
-		count.Bytes += uint64(s.Payload)
-	}
+	count.Bytes += s.bytes()
 	if f.commands != nil && traits.Verb == Send && traits.Starts {
 		f.commands.Observe(f.role == Client, payload, markOf(s))
 	}

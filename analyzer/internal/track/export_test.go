@@ -1,0 +1,19 @@
+package track
+
+// The limits, for the tests that exceed them.
+const (
+	MaxRoutes         = maxRoutes
+	MaxContacts       = maxContacts
+	MaxNeighbors      = maxNeighbors
+	MaxOpenMADs       = maxOpenMADs
+	MaxFailedMADs     = maxFailedMADs
+	RecentMADs        = recentMADs
+	MaxRestarts       = maxRestarts
+	Lingering         = lingering
+	MaxWindow         = maxWindow
+	SharedWindowSlots = sharedWindowSlots
+	MaxTrails         = maxTrails
+)
+
+// SpendScanCredit brings on the state of a tracker that has scanned all that it may.
+func (t *Tracker) SpendScanCredit() { t.scanCredit = 0 }
