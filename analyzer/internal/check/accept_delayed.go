@@ -14,10 +14,16 @@ func slowToAccept(h *track.Handshake) bool {
 	return h.Saw(track.REQ) && h.Saw(track.REP) && h.Copies(track.REP).First.Since(h.Copies(track.REQ).Last) >= slowAccept
 }
 
+// resendMissed reports whether the REP came so late that the client must have repeated its REQ, unseen.
+// A slow application would have drawn an MRA then, and the capture would have had to miss that too.
+func (h *handshake) resendMissed() bool {
+	return h.Offer.Known && h.req.Count > 0 && h.rep.Count > 0 && h.rep.First.Since(h.req.Last) > h.Offer.CMTimeout.Duration()+h.Offer.ACKTimeout.Duration()
+}
+
 func acceptDelayed(h *handshake) *Finding {
 	mra := h.Copies(track.MRA)
 	deferred := mra.Count > 0 && h.Delayer == track.Server
-	if !deferred && (!slowToAccept(h.Handshake) || h.rep.Count > 1) {
+	if !deferred && (!slowToAccept(h.Handshake) || h.rep.Count > 1 || h.resendMissed()) {
 		return nil
 	}
 	began := h.View.First

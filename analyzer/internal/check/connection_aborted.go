@@ -13,6 +13,9 @@ func connectionAborted(q *requester) *Finding {
 	if q.Answers == 0 && e.Progressed {
 		return nil
 	}
+	if q.Handshake.Closer == q.role && q.recoveredFrom(e.Rounds) {
+		return nil // it has got past worse, and closes as a sender does once it has its answer
+	}
 	closer := q.Sides[q.Handshake.Closer].Addr
 	f := q.finding(ConnectionAborted, Error, "%v disconnected while a request from %v was still unanswered", closer, q.sender())
 	f.cite(e.Original, "never acknowledged")

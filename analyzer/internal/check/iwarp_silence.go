@@ -97,8 +97,9 @@ func (q *streamSender) tooLarge(r *track.Recovery) bool {
 }
 
 // onlyLargeLost holds if the path passed a later packet, and never one of the stuck packet's size.
+// Only the receiver's duplicate ACK shows that: a hole among the sender's packets may be the sniffer's.
 func (q *streamSender) onlyLargeLost(r *track.Recovery) bool {
-	return q.tooLarge(r) && r.Signal.Seen() && q.Stream.Request != nil
+	return q.tooLarge(r) && r.Signal.Kind == track.EventAck && q.Stream.Request != nil
 }
 
 func (q *streamSender) probeTCPSize(size uint32) string {

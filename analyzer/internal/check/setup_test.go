@@ -194,6 +194,13 @@ var slowSetupStories = []story{
 		c.RTU()
 		c.Exchange(1)
 	}},
+	{name: "the sniffer misses the second REQ", want: degrades("handshake-retried"), unlike: "accept-delayed", play: func(d *stage, c, s *qp) {
+		d.cite(c.REQ())
+		d.Wait(2 * cmTimeout)
+		d.cite(s.REP())
+		c.RTU()
+		c.Exchange(1)
+	}},
 	{name: "the application never accepts", want: stalls("accept-delayed").sees("UNREACHABLE"), unlike: "connect-unanswered", play: func(d *stage, c, s *qp) {
 		d.Repeat(c.REQ(), 1, cmTimeout)
 		d.cite(s.MRA())

@@ -72,13 +72,17 @@ func (q *requester) stuck() bool {
 	if allowed, known := q.Handshake.Retries(); known && e.Rounds < allowed && e.Unanswered == 0 && e.AckedBefore && q.stopped(e) && !q.Closed().Seen() {
 		return false // it stopped with retries to spare, so the last answer got through
 	}
-	// It may be doing no worse than it did before, when it got through.
+	return !q.recoveredFrom(e.Rounds)
+}
+
+// recoveredFrom reports whether the requester has got through before after as many rounds of resending.
+func (q *requester) recoveredFrom(rounds int) bool {
 	for kind, tally := range q.Trouble.Tallies {
-		if track.EpisodeKind(kind) != track.NotReady && tally.MostRounds >= e.Rounds {
-			return false
+		if track.EpisodeKind(kind) != track.NotReady && tally.MostRounds >= rounds {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // stopped reports whether the requester has given up resending. Hardware doubles its waits, hence the margin.
