@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
@@ -37,7 +38,7 @@ func buildReport(from *source) *Report {
 	b := builder{
 		report: &Report{
 			Schema: Schema, Captures: describeCaptures(inputs, vantages), Relations: []Relation{}, Paths: []Path{},
-			Findings: []Finding{}, Connections: make([]Connection, 0, connections), Exchanges: []Exchange{}, Evictions: []Eviction{},
+			Findings: []Finding{}, Connections: slab.Make[Connection](connections)[:0], Exchanges: []Exchange{}, Evictions: []Eviction{},
 			source: from,
 		},
 		job: check.NewJob(vantages), failing: map[track.RouteKey]bool{}, names: map[packet.Addr]string{},

@@ -1,6 +1,15 @@
 package track
 
-import "github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+)
+
+// records allocates the records of connections. The zero value does so one at a time.
+type records struct {
+	connections slab.Slab[Connection]
+	requests    slab.Slab[Requests]
+}
 
 // ends returns a flow and its peer by role. With no handshake, the client is the side that asked first.
 func (f *flow) ends() [2]*flow {
@@ -32,14 +41,14 @@ func (u *setup) bothFlows() [2]*flow {
 
 // describe makes the record of a connection from its handshake and flows, any of which may be nil.
 // The record shares the handshake, and nothing else.
-func describe(u *setup, flows [2]*flow) *Connection {
-	c := new(Connection)
+func (rs *records) describe(u *setup, flows [2]*flow) *Connection {
+	c := rs.connections.New()
 	if u != nil {
 		c.describeSetup(u)
 	}
 	for _, r := range Roles {
 		f, side, other := flows[r], &c.Sides[r], &c.Sides[r.Peer()]
-		side.Requests = describeRequests(f, flows[r.Peer()])
+		side.Requests = rs.describeRequests(f, flows[r.Peer()])
 		if f == nil {
 			continue
 		}
@@ -84,11 +93,11 @@ func (c *Connection) describeSetup(u *setup) {
 }
 
 // describeRequests joins the requests of f to what g, the flow back, answered. Either may be nil.
-func describeRequests(f, g *flow) *Requests {
+func (rs *records) describeRequests(f, g *flow) *Requests {
 	if (f == nil || !f.requesting() && f.recovery == nil && f.requests.MTU == 0) && (g == nil || g.answers == 0 && g.heard == nil) {
 		return noRequests
 	}
-	r := &Requests{}
+	r := rs.requests.New()
 	var trouble *Trouble
 	troubled := func() *Trouble {
 		if trouble == nil {

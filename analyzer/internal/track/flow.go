@@ -74,7 +74,7 @@ func (t *Tracker) newFlow(key flowKey, origin Origin) *flow {
 	if n := len(t.spare); n > 0 {
 		f, t.spare = t.spare[n-1], t.spare[:n-1]
 	} else {
-		f = new(flow)
+		f = t.fresh.New()
 	}
 	f.key, f.origin, f.route = key, origin, t.routeOf(key.route())
 	f.route.flows++

@@ -7,6 +7,7 @@ import (
 
 // archive holds the connections that have ended.
 type archive struct {
+	records     records
 	connections []*Connection
 	// forgotten counts, by the first frame of a connection, those evicted just before it, so that numbers stay put.
 	forgotten map[Ref]int
@@ -41,7 +42,7 @@ func (t *Tracker) finish(u *setup, flows [2]*flow) {
 			t.releaseHeld(f)
 		}
 	}
-	c := describe(u, flows)
+	c := t.finished.records.describe(u, flows)
 	for _, f := range flows {
 		if f == nil {
 			continue
@@ -80,7 +81,7 @@ func (t *Tracker) evictOpen() {
 	}
 	var victims []victim
 	for _, o := range t.open() {
-		c := describe(o.setup, o.flows)
+		c := new(records).describe(o.setup, o.flows)
 		victims = append(victims, victim{o, !c.uneventful(), c.Last})
 	}
 	slices.SortFunc(victims, func(a, b victim) int {

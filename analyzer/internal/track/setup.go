@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -40,7 +41,8 @@ type setups struct {
 	closing [lingering]*setup
 	next    int
 	// spare is one that has left the ring, kept so that a stream of connections makes no garbage.
-	spare *setup
+	spare      *setup
+	handshakes slab.Slab[Handshake]
 }
 
 func (u *setup) key(r Role) commKey { return commKeyOf(u.ends[r], u.tunnel, u.ids[r]) }
@@ -59,10 +61,8 @@ func (s *setups) begin(p *packet.Packet, at Moment, sender Role) *setup {
 	if s.spare = nil; u == nil {
 		u = new(setup)
 	}
-	*u = setup{
-		Handshake: &Handshake{Wire: wireOf(p), origin: originOf(at.Frame, handshakeSlot, Client)},
-		tunnel:    p.Tunnel,
-	}
+	*u = setup{Handshake: s.handshakes.New(), tunnel: p.Tunnel}
+	u.Wire, u.origin = wireOf(p), originOf(at.Frame, handshakeSlot, Client)
 	u.ends[sender], u.ends[sender.Peer()] = p.Src, p.Dst
 	return u
 }

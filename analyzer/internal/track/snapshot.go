@@ -63,7 +63,7 @@ func (t *Tracker) connections() (connections, lookups []*Connection) {
 	opens := joinLeftovers(t.open())
 	all := append(make([]*Connection, 0, len(t.finished.connections)+len(opens)), t.finished.connections...)
 	for _, o := range opens {
-		c := describe(o.setup, [2]*flow{t.asReleased(o.flows[Client]), t.asReleased(o.flows[Server])})
+		c := new(records).describe(o.setup, [2]*flow{t.asReleased(o.flows[Client]), t.asReleased(o.flows[Server])})
 		if c.Handshake != nil {
 			c.Handshake = c.Handshake.clone()
 		}

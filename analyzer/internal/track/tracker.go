@@ -8,6 +8,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
@@ -40,6 +41,7 @@ type Tracker struct {
 	expected   *flow
 	warmth     uint64
 	spare      []*flow
+	fresh      slab.Slab[flow]
 	routes     map[RouteKey]*route
 	lastRoute  *route
 	setups     setups
@@ -69,6 +71,9 @@ func New(config Config) *Tracker {
 		config: config, routes: map[RouteKey]*route{}, restarts: map[Ref]bool{},
 		windowSlots: sharedWindowSlots, trails: maxTrails, scanCredit: initialScanCredit,
 	}
+	limit := config.MaxConnections
+	t.fresh.Limit, t.setups.handshakes.Limit = limit, limit
+	t.finished.records.connections.Limit, t.finished.records.requests.Limit = limit, limit
 	t.StartCapture(0)
 	return t
 }

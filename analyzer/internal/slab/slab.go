@@ -1,0 +1,46 @@
+// Package slab allocates many small values in a few large blocks.
+//
+// A capture of 100,000 connections spends more time in page faults than in
+// tracking. Large blocks can be backed by huge pages, which take 512 times fewer.
+package slab
+
+import "unsafe"
+
+const (
+	firstBlock = 32
+	growth     = 4
+	// largestBlock bounds, in bytes, what a last block leaves unused.
+	largestBlock = 8 << 20
+	hugePage     = 2 << 20
+)
+
+// Slab hands out zero values of T. A block lives as long as any of its values,
+// so after Limit values the slab allocates them singly, which bounds that waste.
+type Slab[T any] struct {
+	Limit int
+	free  []T
+	size  int
+}
+
+// New returns a pointer to a zero value.
+func (s *Slab[T]) New() *T {
+	if len(s.free) == 0 {
+		if s.Limit <= 0 {
+			return new(T)
+		}
+		s.size = min(max(firstBlock, s.size*growth), largestBlock/int(unsafe.Sizeof(s.free[0])), s.Limit)
+		s.free, s.Limit = Make[T](s.size), s.Limit-s.size
+	}
+	value := &s.free[0]
+	s.free = s.free[1:]
+	return value
+}
+
+// Make is make([]T, n), with huge pages if the slice is large and the system has them.
+func Make[T any](n int) []T {
+	block := make([]T, n)
+	if size := n * int(unsafe.Sizeof(block[0])); size >= hugePage {
+		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&block[0])), size))
+	}
+	return block
+}
