@@ -42,10 +42,12 @@ type Decoder struct {
 func (d *Decoder) Decode(f *capture.Frame, p *Packet) {
 	*p = Packet{}
 	p.Frame, p.Time, p.Interface = f.Number, f.Time.UnixNano(), uint8(f.Interface)
-	d.missing, d.depth = max(f.Length-len(f.Data), 0), 0
 	if d.Trace != nil {
 		d.Trace.reset(f.Data)
+	} else if f.Link == capture.LinkEthernet && d.usual(f.Data, p) {
+		return
 	}
+	d.missing, d.depth = max(f.Length-len(f.Data), 0), 0
 	switch f.Link {
 	case capture.LinkEthernet:
 		d.ethernet(f.Data, p)

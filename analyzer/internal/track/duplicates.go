@@ -31,6 +31,9 @@ type duplicateFilter struct {
 // isCopy reports whether p only repeats a recent frame. A packet is no copy of
 // one from before provoked, the latest frame that gave its sender cause to send again.
 func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool {
+	if p.CRC == packet.CRCGood { // then the ICRC is a hash of all the rest
+		return d.repeats(mix(uint64(p.ICRC)<<32|uint64(p.Tunnel), uint64(p.DestQP)<<32|uint64(p.PSN)), p, at, provoked)
+	}
 	hash := mix(
 		mix(p.Src.Lo^p.Dst.Hi, p.Dst.Lo^p.Src.Hi)^uint64(p.ICRC)^uint64(p.PayloadLen)<<32^uint64(p.IPID)<<48,
 		mix(uint64(p.DestQP)<<40|uint64(p.PSN)<<16|uint64(p.Opcode)<<8|uint64(p.Syndrome), uint64(p.MSN|p.Length)<<32|uint64(p.Tunnel^uint32(p.SrcQP))),

@@ -35,7 +35,7 @@ type flowSlotEntry struct {
 func (t *flowTable) hash(k *flowKey) uint64 { return t.hashOf(k.src, k.dst, k.tunnel, k.qp) }
 
 func (t *flowTable) hashOf(src, dst packet.Addr, tunnel uint32, qp ib.QPN) uint64 {
-	return mix(mix(src.Lo^t.seed, src.Hi^uint64(tunnel)), mix(dst.Lo^t.seed, dst.Hi^uint64(qp)<<32))
+	return mix(src.Lo^t.seed+(src.Hi^uint64(tunnel))*t.seed, dst.Lo^t.seed+(dst.Hi^uint64(qp))*t.seed)
 }
 
 // guess returns the flow with that hash, without looking at the flow itself.
@@ -67,7 +67,7 @@ func (t *flowTable) find(k flowKey) *flow {
 
 func (t *flowTable) insert(f *flow) {
 	if t.slots == nil {
-		t.slots, t.seed = make([]flowSlotEntry, 64), rand.Uint64()
+		t.slots, t.seed = make([]flowSlotEntry, 64), rand.Uint64()|1
 	}
 	if t.count++; 2*t.count > len(t.slots) {
 		old := t.slots
