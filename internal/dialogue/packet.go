@@ -75,10 +75,7 @@ func (p *Packet) Part(i int) *Packet { return p.message[i] }
 // Last returns the last packet of the same message.
 func (p *Packet) Last() *Packet { return p.message[len(p.message)-1] }
 
-const (
-	etherTypeRoCE golayers.EthernetType = 0x8915
-	rocePort                            = 4791
-)
+const etherTypeRoCE, rocePort = 0x8915, 4791
 
 func (p *Packet) render() ([]byte, capture.LinkType) {
 	if p.etherType != 0 {

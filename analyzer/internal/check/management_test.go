@@ -114,6 +114,22 @@ var captureStories = []story{
 		response.Part(2).Miss()
 		c.Exchange(1)
 	}},
+	{name: "the sniffer misses a long burst", want: notes("capture-loss").says("5,000"), unlike: "psn-mismatch", play: func(_ *stage, c, _ *qp) {
+		c.Exchange(2)
+		c.PSN = c.PSN.Add(5000)
+		c.Exchange(2)
+	}},
+	{name: "XRC", want: healthy, unlike: "capture-loss", play: func(_ *stage, c, s *qp) {
+		c.Transport, s.Transport = bth.XRC, bth.XRC
+		s.Ack(c.Write(3000))
+		s.Ack(c.Read(3000))
+		c.Exchange(2)
+	}},
+	{name: "a vendor's opcode obeys no RC rule", want: quiet, unlike: "no-response", play: func(d *stage, c, _ *qp) {
+		p := c.Send(64)
+		p.Opcode = 0xC4
+		d.Repeat(p, 7, ackTimeout)
+	}},
 	{name: "a gap on UC", want: reports("note", "capture-loss").says("UC").likely(), play: func(_ *stage, c, _ *qp) {
 		c.Transport = bth.UC
 		c.Write(4096).Part(1).Miss()

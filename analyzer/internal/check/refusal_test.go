@@ -264,6 +264,25 @@ var sequenceStories = []story{
 		c.Exchange(3)
 		s.Exchange(3)
 	}},
+	{name: "credits are advertised before the first request", want: healthy, unlike: "psn-mismatch", play: func(d *stage, c, s *qp) {
+		for credits := range bth.Syndrome(3) {
+			s.Acknowledge(c.PSN.Add(-1), credits, 0)
+		}
+		write := c.Write(3000)
+		d.Repeat(s.Acknowledge(write.PSN.Add(-1), 8, 0), 2, ms)
+		s.Ack(write)
+	}},
+	{name: "an idle QP advertises credits beside a busy one", want: quiet, unlike: "psn-mismatch", play: func(d *stage, c, s *qp) {
+		idle, server := d.sibling()
+		var last *packet
+		for range 3 {
+			last = c.Send(64)
+			server.Acknowledge(idle.PSN.Add(-1), 8, 0)
+			d.Wait(100 * us)
+		}
+		s.Ack(last)
+		c.Exchange(3)
+	}},
 	{name: "the capture starts amid a resend", want: quiet, unlike: "psn-mismatch", play: func(d *stage, c, s *qp) {
 		for range 50 {
 			s.Ack(c.Send(64).Miss()).Miss()

@@ -170,7 +170,7 @@ func inFull(t *testing.T, r *analyzer.Report) string {
 
 func allStories() []story {
 	return slices.Concat(refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
-		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, bothEndsStories)
+		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories, bothEndsStories)
 }
 
 func eachStory(t *testing.T, test func(*testing.T, *story, *stage, []capture.Frame)) {

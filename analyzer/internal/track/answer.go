@@ -96,13 +96,13 @@ func (t *Tracker) apply(f *flow, s *Sample, through ib.PSN, refusal bool) {
 // overshoot handles an answer for more than was seen to be sent, and returns how far it acknowledges.
 func (f *flow) overshoot(s *Sample, through ib.PSN, refusal bool) ib.PSN {
 	r := &f.requests
-	beyond := through.Sub(r.Next)
+	beyond, midway := through.Sub(r.Next), followsReadData(s.Operation())
 	switch {
-	case beyond <= int(f.slack):
+	case beyond <= int(f.slack) && (midway || f.pairing != Guessed):
 		if f.recovery != nil && f.recovery.absent != nil {
 			f.recovery.absent.set(r.Next, beyond, false)
 		}
-		if op := s.Operation(); op != bth.ReadResponseMiddle && op != bth.ReadResponseLast {
+		if !midway {
 			f.memory.leapTo(through)
 		}
 		f.slack -= int32(beyond)
@@ -175,10 +175,9 @@ func (f *flow) takeReadData(s *Sample) {
 	m := f.remembers()
 	m.got++
 	// A READ's first response may skip requests that asked for no answer; no later one skips anything.
-	op, oldest := s.Operation(), f.window.covering(f.requests.Acked)
-	midway := op == bth.ReadResponseMiddle || op == bth.ReadResponseLast
-	if rec := f.recovery; midway && rec != nil && rec.Late.Count > 0 && rec.absent != nil && rec.absent.has(s.PSN) {
-		// A READ that came late took this PSN, which was not known while the MTU was not.
+	midway, oldest := followsReadData(s.Operation()), f.window.covering(f.requests.Acked)
+	if rec := f.recovery; midway && rec != nil && rec.Late.Count+rec.Resent > 0 && rec.absent != nil && rec.absent.has(s.PSN) {
+		// A READ that came late or again took this PSN, which was not known while the MTU was not.
 		rec.absent.set(s.PSN, 1, false)
 		rec.Missed.Count -= min(1, rec.Missed.Count)
 	}
@@ -205,11 +204,14 @@ func (f *flow) takeACK(s *Sample) {
 // takeStray follows ACKs for a PSN that was not sent. One means only that the
 // capture missed a packet; the same one for request after request means more.
 func (f *flow) takeStray(s *Sample, unsent bool) {
-	if f.window.count == 0 {
+	if f.window.count == 0 && f.peer.heard == nil {
 		return
 	}
-	request := *f.window.at(f.window.count - 1)
 	stray := &f.peer.hears().Stray
+	request := stray.LastRequest // a resend of it is in no window
+	if f.window.count > 0 {
+		request = *f.window.at(f.window.count - 1)
+	}
 	last := &stray.Last
 	switch {
 	case last.Seen() && last.PSN == s.PSN && last.MSN() == s.MSN() && last.Syndrome == s.Syndrome:
@@ -217,7 +219,7 @@ func (f *flow) takeStray(s *Sample, unsent bool) {
 			stray.Repeats++
 		}
 		stray.Last, stray.LastRequest = *s, request
-	case unsent && stray.Repeats == 0:
+	case unsent && stray.Repeats == 0 && f.window.count > 0:
 		*stray = Stray{First: *s, Last: *s, Request: request, LastRequest: request, AfterProgress: f.requests.Worked()}
 	}
 }

@@ -85,6 +85,11 @@ func continuesRead(op bth.Operation) bool {
 	return op == bth.ReadResponseFirst || op == bth.ReadResponseMiddle
 }
 
+// followsReadData reports whether other responses to the same READ came before.
+func followsReadData(op bth.Operation) bool {
+	return op == bth.ReadResponseMiddle || op == bth.ReadResponseLast
+}
+
 // The range of path MTUs.
 const (
 	smallestMTU = 256

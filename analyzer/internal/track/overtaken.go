@@ -59,7 +59,7 @@ func (f *flow) takeStraggler(s *Sample) bool {
 	if !e.wasMissing(s.PSN) || e.decided || e != rec.Open && rec.Open != nil && !s.PSN.Before(rec.Open.PSN) {
 		return false
 	}
-	if e.Resend.PSN != e.PSN && e.Resend.Traits().usesReadDepth() {
+	if e.Resend.PSN != e.PSN && e.Resend.Traits().usesReadDepth() || s.PSN != e.PSN && s.IsRead() {
 		return false // a lost response sends the requester back too, with no NAK to show for it
 	}
 	// A copy this late is a resend after a timeout, unless the requester had clearly got past it.
@@ -97,7 +97,7 @@ func (t *Tracker) settleStraggler(f *flow, s *Sample) {
 		return
 	}
 	rec.straggler = nil
-	if s.PSN.Before(f.requests.Next) && (lone.late || s.PSN != f.cursor && (s.PSN == e.holeEnd || e.wasMissing(s.PSN))) {
+	if s.PSN.Before(f.requests.Next) && (lone.late || s.PSN != f.cursor && !s.PSN.Before(e.PSN)) {
 		e.decided = false
 		lone.first.Marks &^= MarkLate
 		t.resend(f, &lone.first)

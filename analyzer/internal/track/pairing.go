@@ -51,6 +51,7 @@ func (r *route) refresh(f *flow) {
 	c.from, c.span = f.requests.Acked, uint32(max(0, f.requests.Next.Sub(f.requests.Acked))+int(f.slack))
 	c.paired, c.reading, c.held = f.peer != nil, f.reads > 0, f.held != nil
 	c.naked, c.resending = false, false
+	c.reading = c.reading || f.recovery != nil && f.recovery.Late.Count > 0 // a late READ is in no window
 	if c.held {
 		c.from, c.span = f.held.requests[0].PSN, uint32(len(f.held.requests))
 	} else if f.recovery != nil && f.recovery.Open != nil {
@@ -271,6 +272,8 @@ func (t *Tracker) swap(f, g *flow) {
 				e.Original = *original
 			}
 			f.recovery.Open, f0.recovery.Open = e, nil
+			e.holeEnd, e.decided = e.PSN, false
+			f.findHole(e)
 		}
 	}
 	f.peer, g.peer = g, f
@@ -282,6 +285,9 @@ func (t *Tracker) swap(f, g *flow) {
 	}
 	for _, end := range []*flow{f, g, f0, g0} {
 		if end != nil {
+			if end.heard != nil {
+				end.heard.Stray = Stray{} // those ACKs were stray only for the former partner
+			}
 			end.resync()
 		}
 	}

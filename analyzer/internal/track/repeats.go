@@ -28,7 +28,7 @@ func (f *flow) answersAnew(s *Sample, original Ref) bool {
 		return false
 	}
 	distance := s.PSN.Sub(requester.requests.Next)
-	return s.MSN() == 0 || max(distance, -distance) > absenceSpan
+	return s.MSN() == 0 && distance >= 0 || max(distance, -distance) > absenceSpan
 }
 
 // asksAnew reports whether a request had reason to go again. mirrored says whether the capture has had copies so far.
