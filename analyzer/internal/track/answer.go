@@ -42,8 +42,8 @@ func (t *Tracker) addAnswer(g *flow, p *packet.Packet, s *Sample) *flow {
 	return g
 }
 
-func (g *flow) recordNAK(s *Sample) {
-	h := g.hears()
+func (f *flow) recordNAK(s *Sample) {
+	h := f.hears()
 	switch {
 	case s.Syndrome.IsRNR():
 		if h.RNRNAKs.add(1, s.Moment); !h.FirstRNR.Seen() {
