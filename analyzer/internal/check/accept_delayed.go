@@ -54,7 +54,7 @@ func acceptDelayed(h *handshake) *Finding {
 func (h *handshake) citeDelay(f *Finding, mra track.Copies) *Finding {
 	f.citeFrame(h.req.First, "REQ", "asks for %s", h.service())
 	f.citeFrame(mra.First, "MRA", "the server's kernel has the request, and its application has not acted")
-	return f.next("on %s, see why the application is not reading its rdma_cm events: `gdb -p PID -batch -ex 'thread apply all bt'`", h.server)
+	return f.next(findBusyThread, h.server)
 }
 
 // citeEnd says how a wait for the server ended, if it has.
@@ -67,3 +67,6 @@ func (h *handshake) citeEnd(f *Finding, repeated track.Copies) *Finding {
 	f.Symptom, f.Stalled = symptom("client", cmUnreachable, over), !over
 	return f
 }
+
+// findBusyThread is the next step on any transport. It takes the server.
+const findBusyThread = "on %v, see why the application is not reading its rdma_cm events: `gdb -p PID -batch -ex 'thread apply all bt'`"

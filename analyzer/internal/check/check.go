@@ -5,6 +5,10 @@
 // possible causes there is an ordered list of explanations, and the first that
 // the packets prove wins. [Judge] decides which symptoms are only the effects
 // of others, and [Groups] joins the findings that share a cause.
+//
+// Each check has a file of its name. What several explanations share is in
+// setup.go, silence.go, refusal.go and slowness.go. The files iwarp_*.go hold
+// iWARP's forms of the checks, and far_*.go what a second capture adds.
 package check
 
 // Name identifies a check. Names are part of the JSON contract.

@@ -43,7 +43,8 @@ func overdueCommand(v View, delivered func(sender track.Role, c *ulp.Command) bo
 			f.Occurrences++
 		default:
 			silent := v.Sides[sender.Peer()].Addr
-			f = newFinding(CommandUnanswered, Error, "%v received a command (%s) and did not reply in %s; the network is not at fault", silent, c.Name, lasted(wait))
+			f = newFinding(CommandUnanswered, Error, "%v received a command (%s) and did not reply in %s; the network is not at fault",
+				silent, c.Name, lasted(wait))
 			f.scene, f.Cost, f.Stalled = v.sceneOf(sender), wait, !closed.Seen()
 			f.Symptom = "there is no RDMA error: the sender's " + v.Service.String() + " layer times out"
 			f.citeFrame(track.Moment{Frame: track.Ref(c.Frame), Time: c.Time}, "SEND", "%s, delivered and acknowledged", c.Name)

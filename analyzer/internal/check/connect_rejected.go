@@ -80,13 +80,15 @@ func (h *handshake) adviseOnRefusal(f *Finding, explained bool) {
 	case h.Reason == cm.RejectConsumer:
 		f.note("the REJ has no private data, so it may come from the kernel and not from the application")
 		f.suspect("", "the application refused, or closed the request", "rdma_reject without data, and rdma_destroy_id, both send this")
-		f.suspect("", "the listener is bound to another address or namespace, or the route back leaves by another interface", "the kernel then sends the same REJ")
+		f.suspect("", "the listener is bound to another address or namespace, or the route back leaves by another interface",
+			"the kernel then sends the same REJ")
 		f.next("on %v, read the application's log, then `rdma res show cm_id` and `ip route get %s`", host, h.client)
 	case h.Reason == cm.RejectStaleConnection:
 		f.note("%v still holds a connection for this adapter GUID and QP number, as after a reboot of %s", host, h.client)
 		f.next("retry with a new QP; if it persists, compare `ibv_devices` across hosts for cloned GUIDs")
 	case h.Reason == cm.RejectInvalidGID:
-		f.next("on %v, check that the GID is local (`ibv_devinfo -v`), that P_Key %v is in /sys/class/infiniband/*/ports/*/pkeys, and that a route leads back", host, h.Offer.PKey)
+		f.next("on %v, check that the GID is local (`ibv_devinfo -v`), that P_Key %v is in /sys/class/infiniband/*/ports/*/pkeys, and that a route leads back",
+			host, h.Offer.PKey)
 	default:
 		f.next("read the log and `dmesg` on %v; `ibdump-analyze show` lists the parameters that the REQ asked for", host)
 	}

@@ -31,7 +31,7 @@ func connectionUnused(v View) *Finding {
 		f.note("a READ or atomic that the client posts never leaves its adapter, and never completes")
 		return f.next("if the client uses READs or atomics, have the server accept with responder_resources of 1 or more")
 	}
-	return f.note("if traffic was expected, look for a local error: a failed post or completion never reaches the wire")
+	return f.note(localErrorsAreUnseen)
 }
 
 // unused begins the note, on any transport. A connection that was idle only briefly has been closed.
@@ -44,3 +44,6 @@ func (v View) unused(idle time.Duration) *Finding {
 	f.scene = v.sceneOf(track.Client)
 	return f
 }
+
+// localErrorsAreUnseen is the closing note on any transport.
+const localErrorsAreUnseen = "if traffic was expected, look for a local error: a failed post or completion never reaches the wire"

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 )
 
 // Clocks holds how each capture's clock stands to the report's. With none, all are the report's.
@@ -179,36 +178,6 @@ func (s *Subject) vantageOf(frame track.Ref) *track.Snapshot {
 		if far.Crossing != nil && slices.ContainsFunc(far.NearAt.Files, func(c track.Census) bool { return c.Capture == frame.Capture() }) {
 			return far.NearAt
 		}
-	}
-	return nil
-}
-
-// farRewrites notes a traffic class that the path changed.
-func farRewrites(s *Subject) *Finding {
-	const ecnBits = 3
-	for _, r := range track.Roles {
-		far := &s.Far[r]
-		if far.Crossing == nil || far.Sent.Connection == nil || far.Received.Connection == nil {
-			continue
-		}
-		sent, got := &far.Sent.Sides[r], &far.Received.Sides[r]
-		a, b := &sent.Wire, &got.Wire
-		var f *Finding
-		switch {
-		case a.Fabric != packet.RoCEv2 || b.Fabric != packet.RoCEv2:
-			continue
-		case a.DSCP() != b.DSCP():
-			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v rewrites DSCP %d to %d", far.Src, far.Dst, a.DSCP(), b.DSCP())
-		case a.Has(packet.HasVLAN) && b.Has(packet.HasVLAN) && a.Priority != b.Priority:
-			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v rewrites VLAN priority %d to %d", far.Src, far.Dst, a.Priority, b.Priority)
-		case a.TrafficClass&ecnBits != 0 && b.TrafficClass&ecnBits == 0:
-			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v clears the ECN bits", far.Src, far.Dst)
-		default:
-			continue
-		}
-		f.variant = "rewritten"
-		f.citeFrame(sent.Last, "packet", "as it leaves").citeFrame(got.Last, "packet", "as it arrives")
-		return f.next("set the switch ports on the path to trust and keep the class: after the rewrite, packets may be in a lossy queue")
 	}
 	return nil
 }

@@ -1,13 +1,10 @@
 package check
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // lane is what switches pick a queue and apply filters by.
@@ -50,7 +47,8 @@ func (c *Crossing) lastArrivals() *arrivals {
 			a.byPort[got.port], a.byLane[l], a.latest = a.byPort[got.port].or(got), a.byLane[l].or(got), a.latest.or(got)
 		})
 		c.eachSender(c.NearAt, func(side *track.Side) {
-			if e := side.Requests.Trouble.Open; e != nil && e.Unanswered >= unansweredRounds && c.before(a.byPort[side.Wire.SrcPort].Moment, e.Resend.Moment) {
+			if e := side.Requests.Trouble.Open; e != nil && e.Unanswered >= unansweredRounds &&
+				c.before(a.byPort[side.Wire.SrcPort].Moment, e.Resend.Moment) {
 				a.deadPorts = append(a.deadPorts, side.Wire.SrcPort)
 			}
 		})
@@ -101,26 +99,4 @@ func (s *silence) blocked(c *Crossing, wire *track.Wire, since track.Moment, hea
 		return f.next("trace the way from %v to %v with `ibtracert`, and check its ports with `ibqueryerrors`", c.Src, c.Dst)
 	}
 	return f.next("check the way from %v to %v: links, routes, firewalls on UDP port 4791, and the switches' drop counters", c.Src, c.Dst)
-}
-
-func (s *silence) deadPath(c *Crossing, wire *track.Wire, other arrival, seenBefore bool) *Finding {
-	f := s.explain(ECMPPathDead, "packets from %v to %v with UDP source port %d do not arrive, while those from other ports do", c.Src, c.Dst, wire.SrcPort)
-	f.variant = fmt.Sprint(c.Src, c.Dst)
-	f.citeFrame(other.Moment, "another QP", "arrives meanwhile, from port %d", other.port)
-	if dead := c.lastArrivals().deadPorts; len(dead) > 1 {
-		const maxListed = 8
-		var ports []string
-		for _, port := range dead[:min(len(dead), maxListed)] {
-			ports = append(ports, strconv.Itoa(int(port)))
-		}
-		if len(dead) > maxListed {
-			ports = append(ports, words.Number(len(dead)-maxListed)+" more")
-		}
-		f.note("the source ports that do not get through are %s", words.List(ports))
-	}
-	if !seenBefore {
-		f.likely().suspect(CaptureLoss, "they arrive on a link that is not captured", "no packet from this port ever shows near %v, as with one leg of a bond", c.Dst)
-	}
-	f.next("on %v, `traceroute -U --sport=%d -p 4791 %v` follows the same path, and stops at the dead hop", c.Src, wire.SrcPort, c.Dst)
-	return f.next("until it is repaired, reconnecting picks another source port, and so perhaps another path")
 }

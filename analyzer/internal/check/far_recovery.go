@@ -110,8 +110,7 @@ func (r *recoveries) overtakenOnTheWay() *Finding {
 	if t.Count == 0 {
 		return nil
 	}
-	f := r.slow(Reordering, &t, "packets from %v to %v were overtaken %s; nothing was lost, but %s were resent",
-		r.sender(), r.receiver(), times(t.Count), words.Number(t.Resent))
+	f := r.overtaken(&t)
 	f.cite(t.First.Original, "leaves in order").cite(t.First.NAK, "the receiver takes the gap for loss").cite(t.First.Resend, "sent again")
 	switch original, j := t.First.Original, r.far().JourneyOf(t.First.Original.Frame); {
 	case j.Overtaken:
@@ -126,32 +125,7 @@ func (r *recoveries) overtakenOnTheWay() *Finding {
 		f.likely().suspect(PacketLoss, "some packets were lost as well", "the capture near %v lacks %s that were resent, but it misses others too",
 			r.receiver(), words.Number(r.out.Lost))
 	}
-	return f.next("keep a QP's packets on one path: check the switches for adaptive routing or per-packet balancing, and bonds for round-robin")
-}
-
-// ignoredAtFirst holds if several copies of a request arrived intact before one was answered.
-func (r *recoveries) ignoredAtFirst() *Finding {
-	seen := r.theirs[track.Timeout]
-	if r.here[track.Timeout].Count == 0 || seen.Count == 0 || r.out.Damaged > 0 {
-		return nil
-	}
-	e, sent := seen.Worst, r.here[track.Timeout].Worst
-	// One ignored copy could be an answer that the sniffer missed. And a message
-	// whose last packet is lost is not owed an answer, though its first arrives.
-	owed := e.Original.AckReq || e.Resend.AckReq || r.out.Lost == 0 && !r.far().Estimated
-	if e.Rounds < 2 || e.Absent || e.BadCopies > 0 || !owed || e.PSN != sent.PSN || 2*seen.Count < r.here[track.Timeout].Count {
-		return nil
-	}
-	t := r.take(track.Timeout)
-	f := r.slow(PeerQPSilent, &t, "requests from %v reached %s and were ignored for %s, until a resend got through",
-		r.sender(), r.target(), lasted(t.Cost))
-	f.cite(sent.Original, "first attempt").cite(sent.LastResend, "resend %d", sent.Rounds).cite(sent.Answer, "the first answer")
-	f.cite(e.Original, "arrives, and draws no answer").cite(e.Resend, "arrives too")
-	if sent.PSN == r.FirstPSN {
-		f.note("only the very first request suffered: the QP was not yet ready to receive")
-		return f.next("have both sides move their QPs to RTR, and confirm that to each other, before either sends")
-	}
-	return f.next("on %v, look for drops in the adapter or the host: `ethtool -S IF | grep -E 'discard|drop'`, and `rdma statistic show`", r.receiver())
+	return f
 }
 
 // confirmLoss settles a finding of packet loss by what the two captures show.

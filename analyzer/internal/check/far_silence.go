@@ -1,8 +1,6 @@
 package check
 
 import (
-	"slices"
-
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
@@ -45,36 +43,6 @@ func corruptedOnTheWay(s *silence, there *requester) *Finding {
 	return f.next("on %v, watch rx_icrc_encapsulated in `rdma statistic show`", s.receiver())
 }
 
-func peerQPSilent(s *silence, there *requester) *Finding {
-	e := there.Trouble.Open
-	verb := "has stopped answering"
-	if s.neverWorked() {
-		verb = "never answers"
-	}
-	f := s.explain(PeerQPSilent, "requests from %v reach %v, whose QP %v %s", s.sender(), s.receiver(), s.peer().QP, verb)
-	f.cite(e.Original, "arrives")
-	f.cite(e.LastResend, "arrives too, and draws no answer")
-	if s.neverWorked() {
-		f.note("a host drops without a word what is sent to a QP that does not exist, is not ready, or is connected to another address or partition")
-	} else {
-		f.note("a QP that was reset, destroyed or put in error drops requests without a word")
-	}
-	if size := e.LastResend.Size; s.onEthernet() && size > standardMTU && size > there.out().Delivered {
-		f.likely().suspect(MTUBlackHole, "the receiver's own port drops packets this large", "it has acknowledged none of %s", words.Count(size, "byte"))
-	}
-	if !s.far().SeesReceiver() {
-		f.likely().suspect(CaptureOneWay, "it answers, and the answers are lost", "that capture holds no packet at all from the host")
-	}
-	if !slices.ContainsFunc(there.At.Files, func(c track.Census) bool { return c.ICRCChecked > 0 }) {
-		f.likely().suspect(ICRCError, "the packets arrive damaged", "that capture cuts them short, so their ICRC cannot be checked")
-	}
-	if !s.far().Sided {
-		f.likely().note("this takes one of the captures to be at %v; their packets do not show where they were taken", s.receiver())
-	}
-	f.next("on %v, `rdma res show qp` should list lqpn %d in state RTR or RTS, connected to %v", s.receiver(), uint32(s.peer().QP), s.sender())
-	return f.next("read that side's log: its first error, or its exit, is the cause")
-}
-
 // answersLost holds if the far capture shows answers to the repeats, which the requester never gets.
 func answersLost(s *silence, there *requester) *Finding {
 	e, back := there.Trouble.Open, &s.subject.Far[s.role.Peer()]
@@ -114,7 +82,7 @@ func farSilence(s *silence) *Finding {
 	route := far.FarAt.Routes[s.Route(s.role)]
 	alive := later(route.Last, route.LastCM)
 	if size := e.LastResend.Size; size > standardMTU && size > route.Largest && far.after(alive, e.Resend.Moment) && s.onEthernet() {
-		f := s.explain(MTUBlackHole, "packets of %s never get from %v to %v, while smaller ones do", words.Count(size, "byte"), s.sender(), s.receiver())
+		f := s.explain(MTUBlackHole, "%s", s.neverCarried(int(size)))
 		f.citeFrame(alive, "small packet", "arrives meanwhile; the largest that ever did had %s", words.Count(route.Largest, "byte"))
 		return s.adviseOnMTU(f, int(size))
 	}
@@ -124,13 +92,15 @@ func farSilence(s *silence) *Finding {
 	}
 	far.citeEnd(f)
 	if size := e.LastResend.Size; f.Check == PathBlocked && size > standardMTU && size > route.Largest && s.onEthernet() {
-		f.likely().suspect(MTUBlackHole, "only packets this large are dropped", "they have %s, and nothing smaller was tried meanwhile", words.Count(size, "byte"))
+		f.likely().suspect(MTUBlackHole, "only packets this large are dropped", "they have %s, and nothing smaller was tried meanwhile",
+			words.Count(size, "byte"))
 	}
 	if missing == 2 && far.NotCaptured > 0 {
 		f.likely().suspect(CaptureLoss, "they arrive, and the sniffer missed them", "it missed %s", words.Count(far.NotCaptured, "other"))
 	}
 	if !far.FarSight().Connected {
-		f.likely().suspect(PeerQPSilent, "they arrive where the sniffer cannot see them", "it shows only the CM's packets, as a capture on a kernel interface may")
+		f.likely().suspect(PeerQPSilent, "they arrive where the sniffer cannot see them",
+			"it shows only the CM's packets, as a capture on a kernel interface may")
 	}
 	return f
 }
@@ -164,7 +134,7 @@ func onlySmallArrive(s *silence, there *requester) *Finding {
 	if size <= there.out().Largest || size <= smallestPathMTU || got.Rounds == 0 {
 		return nil
 	}
-	f := s.explain(MTUBlackHole, "packets of %s never get from %v to %v, while smaller ones do", words.Count(size, "byte"), s.sender(), s.receiver())
+	f := s.explain(MTUBlackHole, "%s", s.neverCarried(int(size)))
 	return s.adviseOnMTU(f.cite(got.LastResend, "this one of %s, sent just after, arrives", words.Count(got.LastResend.Size, "byte")), int(size))
 }
 

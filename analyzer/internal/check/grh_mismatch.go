@@ -26,7 +26,8 @@ func grhMismatch(s *silence) *Finding {
 		if h.Wire.Has(packet.HasGRH) {
 			had = "had a GRH, so the server's QP uses one"
 		}
-		f.citeFrame(h.Copies(track.REQ).First, "REQ", "the path has hop limit %d, and any above 0 gives the client's QP a GRH; this packet %s", h.Offer.HopLimit, had)
+		f.citeFrame(h.Copies(track.REQ).First, "REQ", "the path has hop limit %d, and any above 0 gives the client's QP a GRH; this packet %s",
+			h.Offer.HopLimit, had)
 		return f.next("within a subnet, give the client's path record a hop limit of 0, or take the path from the SA (`saquery -p`)")
 	}
 	f.citeFrame(s.peer().Last, "packet back", "differs in its GRH")

@@ -14,7 +14,8 @@ func handshakeRetried(h *handshake) *Finding {
 	default:
 		return nil
 	}
-	f := h.finding(HandshakeRetried, Warning, "connecting to %s took %s longer: %s was lost, and a resend repaired it", h.server, lasted(copies.Last.Since(copies.First)), lost)
+	f := h.finding(HandshakeRetried, Warning, "connecting to %s took %s longer: %s was lost, and a resend repaired it",
+		h.server, lasted(copies.Last.Since(copies.First)), lost)
 	f.Cost = copies.Last.Since(copies.First)
 	f.citeFrame(copies.First, step.String(), "first attempt")
 	if copies.Last == h.rep.First {
@@ -27,5 +28,8 @@ func handshakeRetried(h *handshake) *Finding {
 	if step == track.REQ {
 		f.note("a server whose listen backlog is full drops a REQ in the same way")
 	}
-	return f.next("if it recurs, look for drops on the path (`ethtool -S IF | grep -E 'discard|drop'`) and at the server's backlog")
+	return f.next(findSetupLoss)
 }
+
+// findSetupLoss is the next step on any transport.
+const findSetupLoss = "if it recurs, look for drops on the path (`ethtool -S INTERFACE | grep -E 'discard|drop'`) and at the server's backlog"

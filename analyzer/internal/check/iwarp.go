@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // iWARP has the same checks as RC, and explanations of its own: TCP does all
@@ -157,27 +156,5 @@ func streamUnused(v View) *Finding {
 	if !st.Reply.PeerToPeer && idle >= idleAfterSetup {
 		f.note("without peer-to-peer mode the client must send first; a server that expects to start waits for ever")
 	}
-	return f.note("if traffic was expected, look for a local error: a failed post or completion never reaches the wire")
-}
-
-// streamOneWay reports whether a stream got going while the capture holds the packets of one side only.
-func streamOneWay(v View) (seen track.Role, ok bool) {
-	for _, r := range track.Roles {
-		if v.Stream.Proven && v.Sides[r.Peer()].Packets == 0 && v.Sides[r].Packets > 1 {
-			return r, true
-		}
-	}
-	return 0, false
-}
-
-// onlyStreams reports whether all the RDMA of a vantage point is iWARP.
-func onlyStreams(v *track.Snapshot) bool {
-	return !slices.ContainsFunc(v.Files, func(c track.Census) bool { return c.RDMA() > c.IWARP })
-}
-
-// streamsTruncated words capture-truncated for iWARP.
-func streamsTruncated(f *Finding, cut track.Counted) *Finding {
-	f.Headline = fmt.Sprintf("the capture cut %s short, so MPA CRCs are not checked", words.Count(cut.Count, "packet"))
-	f.note("messages that begin in the part that was cut off are not counted, and a Terminate among them is not seen")
-	return f.next("capture whole packets (`tcpdump -s 0`): on iWARP a header can be anywhere in a segment")
+	return f.note(localErrorsAreUnseen)
 }

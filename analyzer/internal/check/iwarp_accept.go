@@ -151,5 +151,5 @@ func mpaAcceptedLate(o *opening) *Finding {
 func (o *opening) citeDelay(f *Finding) *Finding {
 	f.citeEvent(o.Stream.Request.Event, "asks for %s", o.service())
 	f.citeEvent(o.Stream.Request.Acknowledged, "the server's TCP has the request, and its application has not acted")
-	return f.next("on %v, see why the application is not reading its rdma_cm events: `gdb -p PID -batch -ex 'thread apply all bt'`", o.server)
+	return f.next(findBusyThread, o.server)
 }

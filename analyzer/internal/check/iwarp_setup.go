@@ -100,7 +100,8 @@ func synRefused(o *opening) *Finding {
 		f.Severity, f.Headline = Warning, fmt.Sprintf("nothing listened yet on %s at %v; a later attempt was accepted", o.service(), o.server)
 		return f.next("start the server before its clients, or let them retry")
 	}
-	return f.next("on %v, `rdma res show cm_id` lists the RDMA listeners; check that the service runs, on an iWARP device, at this address and port", o.server)
+	return f.next("on %v, `rdma res show cm_id` lists the RDMA listeners; check that the service runs, on an iWARP device, at this address and port",
+		o.server)
 }
 
 // connectTimedOut is what a client gets whose SYNs or MPA request go unanswered.
@@ -156,12 +157,13 @@ func synRetried(o *opening) *Finding {
 		return nil
 	}
 	cost := last.Since(first.Moment)
-	f := o.finding(HandshakeRetried, Warning, "connecting to %v took %s longer: a packet of TCP's handshake was lost, and a resend repaired it", o.server, lasted(cost))
+	f := o.finding(HandshakeRetried, Warning, "connecting to %v took %s longer: a packet of TCP's handshake was lost, and a resend repaired it",
+		o.server, lasted(cost))
 	f.variant, f.Cost = "iWARP", cost
 	f.citeEvent(first, "first attempt")
 	f.citeEvent(last, "sent again")
 	f.note("a server whose listen backlog is full drops a SYN in the same way")
-	return f.next("if it recurs, look for drops on the path (`ethtool -S IF | grep -E 'discard|drop'`) and at the server's backlog")
+	return f.next(findSetupLoss)
 }
 
 // StreamSetupDelay returns the time that repeated SYNs and a slow accept added to a stream's set-up.

@@ -73,9 +73,8 @@ func (q *streamSender) explainLostAcks(f *Finding, r *track.Recovery) *Finding {
 }
 
 func (q *streamSender) explainBlackHole(f *Finding, r *track.Recovery) *Finding {
-	f.Check = MTUBlackHole
-	f.Headline = fmt.Sprintf("packets of %s from %v never reach %v, though smaller ones do", words.Count(r.Size, "byte"), q.sender(), q.receiver())
-	return f.note("the largest that was acknowledged had %s", words.Count(q.Delivered, "byte")).next("%s", q.probeTCPSize(r.Size))
+	f.Check, f.Headline = MTUBlackHole, q.neverCarried(int(r.Size))
+	return f.note("the largest packet that was acknowledged had %s", words.Count(q.Delivered, "byte")).next("%s", q.probeTCPSize(r.Size))
 }
 
 // nameHandshake renames silence that met an MPA frame.
@@ -107,7 +106,8 @@ func (q *streamSender) probeTCPSize(size uint32) string {
 	if q.receiver().IP().Is6() {
 		headers = 48
 	}
-	return fmt.Sprintf("on %v, try `ping -M do -s %d %v`; compare the MTU of both interfaces and of every switch port between", q.sender(), size-headers, q.receiver())
+	return fmt.Sprintf("on %v, try `ping -M do -s %d %v`; compare the MTU of both interfaces and of every switch port between",
+		q.sender(), size-headers, q.receiver())
 }
 
 // otherContact says what else came from the receiver's host.

@@ -40,7 +40,7 @@ func streamLoss(q *streamSender, failed bool) *Finding {
 }
 
 func adviseOnTCPLoss(f *Finding) *Finding {
-	return f.next("find the port that drops: `ethtool -S IF | grep -E 'discard|drop|crc'` on both hosts, then the switches' queue counters")
+	return f.next("find the port that drops: `ethtool -S INTERFACE | grep -E 'discard|drop|crc'` on both hosts, then the switches' queue counters")
 }
 
 // needlessResends covers resends whose first copy had arrived: the acknowledgement was late, or lost.
@@ -49,7 +49,8 @@ func needlessResends(q *streamSender) *Finding {
 	if t.Count == 0 || t.Worst.Cost() < tcpTimeout {
 		return nil
 	}
-	f := q.finding(PacketLoss, Warning, "acknowledgements from %v did not reach %v in time, %s: %s lost", q.receiver(), q.sender(), times(t.Count), lasted(t.Cost))
+	f := q.finding(PacketLoss, Warning, "acknowledgements from %v did not reach %v in time, %s: %s lost",
+		q.receiver(), q.sender(), times(t.Count), lasted(t.Cost))
 	f.variant, f.Cost, f.Occurrences = "iWARP", t.Cost, t.Count
 	f.citeEvent(t.Worst.Original, "first attempt")
 	f.citeEvent(t.Worst.Resend, "sent again, though the first copy arrived")
@@ -78,7 +79,8 @@ func windowWasShut(q *streamSender) *Finding {
 	if shut.Worst.Length() < tcpTimeout {
 		return nil
 	}
-	f := q.finding(ReceiverNotReady, Warning, "%v held up %v with a shut TCP window %s, for %s in all", q.receiver(), q.sender(), times(shut.Count), lasted(shut.Cost))
+	f := q.finding(ReceiverNotReady, Warning, "%v held up %v with a shut TCP window %s, for %s in all",
+		q.receiver(), q.sender(), times(shut.Count), lasted(shut.Cost))
 	f.variant, f.Cost, f.Occurrences = "window", shut.Cost, shut.Count
 	f.citeEvent(shut.Worst.First, "the window shuts")
 	f.citeEvent(shut.Worst.Reopened, "open again, %s later", lasted(shut.Worst.Length()))

@@ -147,7 +147,8 @@ func terminateAccess(t *termination) *Finding {
 	switch {
 	case t.Offender.Opcode == iwarp.ReadResponse:
 		because("sink", "%v", t.Cause)
-		return f.next("on %v, register the buffer that a READ fills with IBV_ACCESS_REMOTE_WRITE too, as iWARP requires, and keep it until the READ completes", t.receiver())
+		return f.next("on %v, register the buffer that a READ fills with IBV_ACCESS_REMOTE_WRITE too, as iWARP requires, and keep it until the READ completes",
+			t.receiver())
 	case t.Cause == iwarp.SourceOutOfBounds || t.Cause == iwarp.TaggedOutOfBounds:
 		because("bounds", "it reaches outside the memory region")
 		f.citeEvent(t.Worked.Event, "accepted; STag %#x had worked from %#x to %#x", stag, t.Low, t.High)
@@ -218,7 +219,7 @@ func (q *streamSender) adviseOnFraming(f *Finding) *Finding {
 		return f
 	}
 	f.next("make sure that %v does not change a buffer before its send completes", q.sender())
-	return f.next("try without offloads (`ethtool -K IF tso off gso off gro off`), and look for a proxy or firewall that alters TCP data")
+	return f.next("try without offloads (`ethtool -K INTERFACE tso off gso off gro off`), and look for a proxy or firewall that alters TCP data")
 }
 
 func terminateOther(t *termination) *Finding {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // Job is what the checks of one connection may know about the others.
@@ -148,4 +149,21 @@ func (job *Job) JudgeVantage(v *track.Snapshot, troubled func(track.RouteKey) bo
 	found = append(found, madErrors(v)...)
 	found = append(found, pauseFramesSeen(v), captureLoss(v), captureDuplicates(v), captureOneWay(v), captureTruncated(v))
 	return slices.DeleteFunc(found, func(f *Finding) bool { return f == nil })
+}
+
+// weaken marks the findings that rest on an absent packet, where the capture is known to miss packets.
+func weaken(s *Subject, found []*Finding) {
+	for _, f := range found {
+		switch f.Check {
+		case NoResponse, PacketLoss, ConnectionAborted, CommandUnanswered, ConnectionUnused, DisconnectUnanswered, MTUBlackHole:
+		default:
+			continue
+		}
+		if _, ok := oneWay(s.Setup); ok {
+			f.likely().note("the capture holds only one direction, so an answer that would explain this cannot be seen")
+		} else if missed := Missed(s.Setup.Connection); missed.Count > 0 {
+			f.likely().note("the sniffer missed %s of this connection, and one that would explain this may be among them",
+				words.Count(missed.Count, "packet"))
+		}
+	}
 }

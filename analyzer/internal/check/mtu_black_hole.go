@@ -39,7 +39,7 @@ func mtuBlackHole(s *silence) *Finding {
 	if !tooBig && !overtaken && !telling || overtaken && e.Unanswered > 0 && size <= standardMTU && !alive.Seen() {
 		return nil
 	}
-	f := s.explain(MTUBlackHole, "packets of %s never get from %v to %v, while smaller ones do", words.Count(size, "byte"), s.sender(), s.receiver())
+	f := s.explain(MTUBlackHole, "%s", s.neverCarried(int(size)))
 	if delivered > 0 {
 		f.note("the largest packet that was acknowledged had %s", words.Count(delivered, "byte"))
 	}
@@ -56,6 +56,11 @@ func mtuBlackHole(s *silence) *Finding {
 	return s.adviseOnMTU(f, int(size))
 }
 
+// neverCarried is the headline, on any transport.
+func (q *requester) neverCarried(size int) string {
+	return fmt.Sprintf("packets of %s never get from %v to %v, while smaller ones do", words.Count(size, "byte"), q.sender(), q.receiver())
+}
+
 // fullSize reports whether a packet's payload is one of the larger path MTUs.
 func fullSize(s *track.Sample) bool {
 	return s.Payload == 1024 || s.Payload == 2048 || s.Payload == 4096
@@ -67,7 +72,8 @@ func onlyTailsArrive(s *silence) *Finding {
 	if traits := e.LastResend.Traits(); traits.Starts || !traits.Ends || s.MTU != 0 {
 		return nil
 	}
-	f := s.explain(MTUBlackHole, "only the short last packet of a message gets from %v to %v; the full-size ones before it never do", s.sender(), s.receiver())
+	f := s.explain(MTUBlackHole, "only the short last packet of a message gets from %v to %v; the full-size ones before it never do",
+		s.sender(), s.receiver())
 	f.note("the packet that arrives has %s", words.Count(e.LastResend.Size, "byte"))
 	return s.adviseOnMTU(f, s.fullPacket(&e.LastResend))
 }

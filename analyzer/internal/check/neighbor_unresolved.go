@@ -49,7 +49,8 @@ func neighborsUnresolved(v *track.Snapshot, troubled func(track.RouteKey) bool) 
 		if severity > Note {
 			f.Symptom = "an application that connects there sees " + cmAddressError + ", or ibv_modify_qp fails with error 110"
 		}
-		found = append(found, f.next("check the address, and that both hosts are up on the same VLAN: `ip neigh show %v` and `ip route get %[1]v` on %v", addr, n.Asker))
+		found = append(found, f.next("check the address, and that both hosts are up on the same VLAN: `ip neigh show %v` and `ip route get %[1]v` on %v",
+			addr, n.Asker))
 	}
 	return found
 }

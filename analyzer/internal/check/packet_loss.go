@@ -67,6 +67,6 @@ func (q *requester) adviseOnLoss(f *Finding) *Finding {
 	if !q.onEthernet() {
 		return f.next("find the link that drops: `ibqueryerrors`, and `ibtracert` for the path")
 	}
-	f.next("find the port that drops: `ethtool -S IF | grep -E 'discard|pause|crc'` on both hosts, then the switches' queue counters")
-	return f.next("check that DSCP %d maps to a lossless priority along the path (`mlnx_qos -i IF`)", q.self().Wire.DSCP())
+	f.next("find the port that drops: `ethtool -S INTERFACE | grep -E 'discard|pause|crc'` on both hosts, then the switches' queue counters")
+	return f.next("check that DSCP %d maps to a lossless priority along the path (`mlnx_qos -i INTERFACE`)", q.self().Wire.DSCP())
 }

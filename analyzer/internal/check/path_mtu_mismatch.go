@@ -19,7 +19,8 @@ func pathMTUMismatch(r *refusal) *Finding {
 	if !differs && !bySize {
 		return nil
 	}
-	f := r.finding(PathMTUMismatch, wcInvalidRequest, "%v sends packets with %d bytes of payload, and %v is set to another path MTU", r.sender(), s.Payload, r.receiver())
+	f := r.finding(PathMTUMismatch, wcInvalidRequest, "%v sends packets with %d bytes of payload, and %v is set to another path MTU",
+		r.sender(), s.Payload, r.receiver())
 	if differs {
 		f.note("the other side's path MTU is %d", theirs)
 	} else {

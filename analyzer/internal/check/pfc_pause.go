@@ -59,7 +59,8 @@ func citePause(f *Finding, run *track.Pause) *Finding {
 
 func adviseOnPause(f *Finding, run *track.Pause) *Finding {
 	f.note("the pause frames come from %v; what makes that port pause is further on", run.From)
-	return f.next("follow the pauses to their origin: `ethtool -S IF | grep -E 'prio.*pause|pause_storm'` on the hosts, and the switches' PFC counters")
+	return f.next("follow the pauses to their origin: `ethtool -S INTERFACE | grep -E 'prio.*pause|pause_storm'` on the hosts, " +
+		"and the switches' PFC counters")
 }
 
 // pauseFramesSeen notes pause frames that held nothing up for long.

@@ -10,7 +10,8 @@ func psnMismatch(q *requester) *Finding {
 	t := q.Trouble
 	stray := &t.Stray
 	if t.Reused.Seen() {
-		f := q.finding(PSNMismatch, Error, "%v reused PSN %v, which its own READ had taken, so %v discards the request as a duplicate", q.sender(), t.Reused.PSN, q.receiver())
+		f := q.finding(PSNMismatch, Error, "%v reused PSN %v, which its own READ had taken, so %v discards the request as a duplicate",
+			q.sender(), t.Reused.PSN, q.receiver())
 		f.cite(t.ReusedFrom, "asks for %s, and takes a PSN for each response packet", words.Count(t.ReusedFrom.Length, "byte"))
 		f.cite(t.Reused, "a new request with one of those PSNs")
 		f.cite(stray.First, "acknowledges a PSN that was never sent")
@@ -40,7 +41,8 @@ func psnNeverSent(s *silence) *Finding {
 	if !e.Absent || s.Worked() || e.NAKs == 0 || !e.LastResend.Traits().Starts {
 		return nil
 	}
-	if declared, known := s.Handshake.FirstPSN(s.role); known && declared == e.PSN && s.FirstPSN.Sub(declared) < plausibleWindow && s.FirstPSN.Sub(declared) > 0 {
+	if declared, known := s.Handshake.FirstPSN(s.role); known && declared == e.PSN &&
+		s.FirstPSN.Sub(declared) < plausibleWindow && s.FirstPSN.Sub(declared) > 0 {
 		return nil // the two agree, and the first packets go missing
 	}
 	f := s.explain(PSNMismatch, "%s expects PSN %v, but %v started at %v", s.target(), e.PSN, s.sender(), s.FirstPSN)

@@ -16,11 +16,13 @@ func readDepthExceeded(r *refusal) *Finding {
 	default:
 		return nil
 	}
-	f := r.finding(ReadDepthExceeded, wcInvalidRequest, "%v had %d READs or atomics open, and %v takes only %d at once", r.sender(), open, r.receiver(), limit)
+	f := r.finding(ReadDepthExceeded, wcInvalidRequest, "%v had %d READs or atomics open, and %v takes only %d at once",
+		r.sender(), open, r.receiver(), limit)
 	if known {
 		f.citeFrame(r.Handshake.Copies(track.REP).First, "REP", "allows the %v %d", r.role, limit)
 	} else {
 		f.likely().note("no handshake gives the limit; %d is the most that was accepted", limit)
 	}
-	return f.next("keep max_rd_atomic on %v within max_dest_rd_atomic on %v; `ibv_devinfo -v | grep rd_atom` shows what the adapters allow", r.sender(), r.receiver())
+	return f.next("keep max_rd_atomic on %v within max_dest_rd_atomic on %v; `ibv_devinfo -v | grep rd_atom` shows what the adapters allow",
+		r.sender(), r.receiver())
 }

@@ -67,6 +67,10 @@ func receiverSlow(q *requester, t *track.Tally) *Finding {
 	if t.Cost < noticeableWait && t.Cost < q.Duration()/noticeableShare {
 		f.Severity = Note
 	}
+	if t.Count == 1 && t.Worst == q.Trouble.Open {
+		f.Severity = Note
+		f.Headline = fmt.Sprintf("%v had no receive posted for QP %v, and the capture ends before the next attempt shows more", q.receiver(), q.peer().QP)
+	}
 	f.Occurrences = int(naks)
 	q.citeRNR(f, t.Worst)
 	f.cite(t.Worst.Answer, "accepted after %s and %s", words.Count(t.Worst.RNRs, "refusal"), lasted(t.Worst.Cost()))
@@ -88,10 +92,12 @@ func (q *requester) citeRNR(f *Finding, e *track.Episode) {
 }
 
 func (q *requester) adviseOnRNR(f *Finding, e *track.Episode) *Finding {
-	if refused := e.LastResend; refused.Seen() && refused.PSN == e.PSN && refused.Traits().Starts && refused.Traits().Verb != track.Send && !refused.Traits().Receive {
+	if refused := e.LastResend; refused.Seen() && refused.PSN == e.PSN && refused.Traits().Starts &&
+		refused.Traits().Verb != track.Send && !refused.Traits().Receive {
 		f.Headline = fmt.Sprintf("%s was not ready for a %v, which needs no receive", q.target(), refused.Traits().Verb)
 		f.variant = "paging"
-		return f.note("on-demand paging answers a page fault in this way").next("on %v, pin or prefetch the memory; `rdma statistic show mr` counts the faults", q.receiver())
+		return f.note("on-demand paging answers a page fault in this way").next("on %v, pin or prefetch the memory; `rdma statistic show mr` counts the faults",
+			q.receiver())
 	}
 	f.next("on %v, post receives before accepting, and repost them as they complete; out_of_buffer in `rdma statistic show` counts the misses", q.receiver())
 	if e.NAK.Syndrome.RNRTimer().Duration() >= noticeableWait {

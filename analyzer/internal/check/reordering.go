@@ -7,11 +7,16 @@ import (
 
 func reordering(q *requester, t *track.Tally) *Finding {
 	e := t.First
-	f := q.slow(Reordering, t, "packets from %v to %v were overtaken %s; nothing was lost, but the sender resent %s",
-		q.sender(), q.receiver(), times(t.Count), words.Count(t.Resent, "packet"))
+	f := q.overtaken(t)
 	f.cite(e.NAK, "the receiver takes the gap for loss")
 	f.cite(e.Witness, "the original arrives after all")
-	f.cite(e.LastResend, "sent again")
+	return f.cite(e.LastResend, "sent again")
+}
+
+// overtaken begins the warning, whether one capture proves it or two.
+func (q *requester) overtaken(t *track.Tally) *Finding {
+	f := q.slow(Reordering, t, "packets from %v to %v were overtaken %s; nothing was lost, but the sender resent %s",
+		q.sender(), q.receiver(), times(t.Count), words.Count(t.Resent, "packet"))
 	return f.next("keep a QP's packets on one path: check the switches for adaptive routing or per-packet balancing, and bonds for round-robin")
 }
 

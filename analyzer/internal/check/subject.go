@@ -89,3 +89,11 @@ func (q *requester) finding(check Name, severity Severity, format string, args .
 	f.scene = q.sceneOf(q.role)
 	return f
 }
+
+// total sums one count over the files of a vantage point.
+func total(v *track.Snapshot, of func(*track.Census) track.Counted) (sum track.Counted) {
+	for i := range v.Files {
+		sum.Merge(of(&v.Files[i]))
+	}
+	return sum
+}

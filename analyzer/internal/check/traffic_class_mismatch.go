@@ -7,7 +7,11 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 )
 
-const whichIsLossless = "which class is lossless is not in the capture: see `mlnx_qos -i IF`, and set the same on both sides (NCCL_IB_TC, UCX_IB_TRAFFIC_CLASS, cma_roce_tos)"
+const whichIsLossless = "which class is lossless is not in the capture: see `mlnx_qos -i INTERFACE`, " +
+	"and set the same on both sides (NCCL_IB_TC, UCX_IB_TRAFFIC_CLASS, cma_roce_tos)"
+
+// ecnBits are those of the traffic class that are not DSCP.
+const ecnBits = 3
 
 // trafficClassMismatch notes directions that would be queued differently.
 func trafficClassMismatch(s *Subject) *Finding {
@@ -16,7 +20,6 @@ func trafficClassMismatch(s *Subject) *Finding {
 	if a.Fabric != packet.RoCEv2 || b.Fabric != packet.RoCEv2 {
 		return nil
 	}
-	const ecnBits = 3
 	var difference string
 	switch {
 	case a.DSCP() != b.DSCP():
@@ -42,4 +45,33 @@ func lossyClass(g *group, gs *Groups) *Finding {
 	f := newFinding(TrafficClassMismatch, Note, "the connections that lose packets carry DSCP %d, and no healthy one does", g.common.dscp)
 	f.Connections, f.Evidence, f.Time = g.first.Connections, g.first.Evidence[:1:1], g.first.Time
 	return f.next(whichIsLossless)
+}
+
+// farRewrites notes a traffic class that the path changed.
+func farRewrites(s *Subject) *Finding {
+	for _, r := range track.Roles {
+		far := &s.Far[r]
+		if far.Crossing == nil || far.Sent.Connection == nil || far.Received.Connection == nil {
+			continue
+		}
+		sent, got := &far.Sent.Sides[r], &far.Received.Sides[r]
+		a, b := &sent.Wire, &got.Wire
+		var f *Finding
+		switch {
+		case a.Fabric != packet.RoCEv2 || b.Fabric != packet.RoCEv2:
+			continue
+		case a.DSCP() != b.DSCP():
+			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v rewrites DSCP %d to %d", far.Src, far.Dst, a.DSCP(), b.DSCP())
+		case a.Has(packet.HasVLAN) && b.Has(packet.HasVLAN) && a.Priority != b.Priority:
+			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v rewrites VLAN priority %d to %d", far.Src, far.Dst, a.Priority, b.Priority)
+		case a.TrafficClass&ecnBits != 0 && b.TrafficClass&ecnBits == 0:
+			f = newFinding(TrafficClassMismatch, Note, "the path from %v to %v clears the ECN bits", far.Src, far.Dst)
+		default:
+			continue
+		}
+		f.variant = "rewritten"
+		f.citeFrame(sent.Last, "packet", "as it leaves").citeFrame(got.Last, "packet", "as it arrives")
+		return f.next("set the switch ports on the path to trust and keep the class: after the rewrite, packets may be in a lossy queue")
+	}
+	return nil
 }
