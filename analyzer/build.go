@@ -7,7 +7,6 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
 )
 
 // source is what a report was made from, which reading it again needs.
@@ -158,63 +157,4 @@ func exchangeOf(e *track.Exchange, clocks check.Clocks) Exchange {
 	return x
 }
 
-var severities = [...]Severity{check.Note: SeverityNote, check.Warning: SeverityWarning, check.Error: SeverityError}
-
-// maxEvidence bounds the frames that one finding cites.
-const maxEvidence = 16
-
-func findingOf(from *check.Finding) Finding {
-	f := Finding{
-		Check: string(from.Check), Severity: severities[from.Severity], Confidence: ConfidenceCertain,
-		Headline: safetext.Line(from.Headline), Connections: append([]int{}, from.Connections...),
-		Hosts: []string{}, Symptom: from.Symptom, Occurrences: from.Occurrences, Cost: from.Cost,
-		Notes: safeLines(from.Notes), Next: safeLines(from.Next), Evidence: []Evidence{}, Candidates: []Candidate{},
-	}
-	for _, host := range from.Hosts() {
-		if !host.IsZero() {
-			f.Hosts = append(f.Hosts, host.String())
-		}
-	}
-	if from.Likely {
-		f.Confidence = ConfidenceLikely
-	}
-	for _, e := range from.Evidence[:min(len(from.Evidence), maxEvidence)] {
-		f.Evidence = append(f.Evidence, Evidence{e.Frame.Capture(), e.Frame.Number(), e.Packet, safetext.Line(e.Label)})
-	}
-	for _, c := range from.Candidates {
-		f.Candidates = append(f.Candidates, Candidate{string(c.Check), c.Cause, c.Why})
-	}
-	if len(f.Evidence) > 0 {
-		f.Time, f.WiresharkFilter = timeOf(from.Time), f.Filter(f.Evidence[0].Capture)
-	}
-	return f
-}
-
-func safeLines(lines []string) []string {
-	safe := make([]string, len(lines))
-	for i, line := range lines {
-		safe[i] = safetext.Line(line)
-	}
-	return safe
-}
-
 func timeOf(ns int64) time.Time { return time.Unix(0, ns).UTC() }
-
-// refind judges some of a finding's connections again, so that its headline, evidence and counts are theirs alone.
-func (r *Report) refind(f *Finding, ids []int) (found []Finding) {
-	var groups check.Groups
-	job := check.NewJob(r.source.vantages)
-	for _, id := range ids {
-		subject := r.Connection(id).joined.subject()
-		for _, own := range job.Judge(&subject) {
-			if string(own.Check) == f.Check && severities[own.Severity] == f.Severity {
-				own.Connections = []int{id}
-				groups.Add(own)
-			}
-		}
-	}
-	for _, own := range groups.Findings() {
-		found = append(found, findingOf(own))
-	}
-	return found
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -51,6 +52,7 @@ const (
 // Connection is one attempt to join two QPs, or one iWARP stream.
 // [Connection.Detail] has the rest of what is known.
 type Connection struct {
+	// ID counts from 1, in the order in which the connections began.
 	ID      int     `json:"id"`
 	Verdict Verdict `json:"verdict"`
 	// Cause is the check behind a troubled verdict.
@@ -70,7 +72,8 @@ type Connection struct {
 	// Packets counts both directions, with the handshake.
 	Packets uint64 `json:"packets"`
 	// Bytes is the payload that was moved, resends left out.
-	Bytes  uint64 `json:"bytes"`
+	Bytes uint64 `json:"bytes"`
+	// Resent counts the packets that were sent again, in both directions.
 	Resent uint64 `json:"resent"`
 
 	joined joined
@@ -86,9 +89,12 @@ type Endpoint struct {
 	Port uint16 `json:"port,omitempty"`
 }
 
-// String gives the address with the port if there is one, or else with the QP.
+// String gives the address with the port if there is one, or else with the QP:
+// "192.0.2.1:4420", "[fe80::1]:4420", "LID 7 port 4420" or "LID 7 QP 0x11".
 func (e Endpoint) String() string {
 	switch {
+	case e.Port != 0 && strings.HasPrefix(e.Address, "LID"):
+		return fmt.Sprintf("%s port %d", e.Address, e.Port)
 	case e.Port != 0:
 		return net.JoinHostPort(e.Address, strconv.Itoa(int(e.Port)))
 	case e.QP != 0:
@@ -164,13 +170,14 @@ type Parameter struct {
 	Side     string `json:"side"`
 	Declared string `json:"declared"`
 	Observed string `json:"observed"`
-	// Differs is set when the two disagree.
+	// Differs is set when the two disagree. That need be no fault, and Note then says why.
 	Differs bool   `json:"differs"`
 	Note    string `json:"note,omitempty"`
 }
 
 // PrivateData is one decoded field of a handshake message's private data.
 type PrivateData struct {
+	// Message names the one that carried it, as in "REQ".
 	Message string `json:"message"`
 	Name    string `json:"name"`
 	Value   string `json:"value"`

@@ -33,6 +33,7 @@ const (
 
 // Event is one packet of a connection, as a ladder or a plot needs it.
 type Event struct {
+	// Connection is an ID, and Capture an index into [Report.Captures].
 	Connection int
 	Capture    int
 	Frame      uint64

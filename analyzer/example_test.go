@@ -57,3 +57,13 @@ func ExampleAnalyzer() {
 	// stalled
 	// failed
 }
+
+func ExampleEndpoint_String() {
+	fmt.Println(analyzer.Endpoint{Address: "fe80::1", QP: 0x11, Port: 4420})
+	fmt.Println(analyzer.Endpoint{Address: "LID 7", QP: 0x11, Port: 4420})
+	fmt.Println(analyzer.Endpoint{Address: "LID 7", QP: 0x11})
+	// Output:
+	// [fe80::1]:4420
+	// LID 7 port 4420
+	// LID 7 QP 0x11
+}

@@ -36,6 +36,7 @@ const (
 
 // Finding is one cause, with every connection that it touched.
 type Finding struct {
+	// Check is one of [Checks]. Unlike the prose, these names never change.
 	Check      string     `json:"check"`
 	Severity   Severity   `json:"severity"`
 	Confidence Confidence `json:"confidence"`

@@ -35,7 +35,8 @@ func describeCaptures(inputs []input, vantages []*track.Snapshot) []Capture {
 		for i := range v.Files {
 			c := &captures[v.Files[i].Capture]
 			if c.count(&v.Files[i]); c.ICRCBad > 0 && acceptsBadICRC(v) {
-				c.Warnings = append(c.Warnings, "packets with a bad ICRC were acknowledged, so the mirror or sniffer altered them; real corruption cannot be told apart")
+				c.Warnings = append(c.Warnings,
+					"packets with a bad ICRC were acknowledged, so the mirror or sniffer altered them; real corruption cannot be told apart")
 			}
 		}
 		for _, c := range v.Connections {

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,35 +14,8 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	iw "github.com/ibdump-analyze/ibdump-analyze/internal/iwarp/iwarptest"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/pcapng"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
-
-// saveTCP writes frames to a file, by a clock that is ahead by skew.
-func saveTCP(t *testing.T, frames []capture.Frame, skew time.Duration) string {
-	t.Helper()
-	var file bytes.Buffer
-	w := pcapng.NewWriter(&file, pcapng.Options{})
-	var err error
-	for _, f := range frames {
-		f.Time = f.Time.Add(skew)
-		err = errors.Join(err, w.WriteFrame(f))
-	}
-	name := filepath.Join(t.TempDir(), "tcp.pcapng")
-	if err := errors.Join(err, w.Flush(), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	return name
-}
-
-func readTCP(t *testing.T, names ...string) *analyzer.Report {
-	t.Helper()
-	r, err := analyzer.ReadFiles(t.Context(), names, analyzer.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
-}
 
 func TestIWARPAtBothEnds(t *testing.T) {
 	data := make([]byte, 100)
@@ -92,9 +63,9 @@ func TestIWARPAtBothEnds(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			p := tt.record()
-			client, server := saveTCP(t, p.AtClient(), 0), saveTCP(t, p.AtServer(), 37*time.Second)
-			checkStreamFindings(t, readTCP(t, client, server), tt.want, tt.says)
-			checkStreamFindings(t, readTCP(t, server, client), tt.want, tt.says)
+			client, server := recording(p.AtClient()), recording(p.AtServer()).skewed(37*time.Second, 0)
+			checkStreamFindings(t, analyzeTogether(t, client, server), tt.want, tt.says)
+			checkStreamFindings(t, analyzeTogether(t, server, client), tt.want, tt.says)
 		})
 	}
 }
@@ -148,7 +119,7 @@ func amongOthers() *tcpPair {
 
 func TestIWARPReplay(t *testing.T) {
 	var got []string
-	err := readTCP(t, saveTCP(t, amongOthers().AtClient(), 0)).Replay(t.Context(), nil, func(e *analyzer.Event, _ *capture.Frame) bool {
+	err := analyzeTogether(t, amongOthers().AtClient()).Replay(t.Context(), nil, func(e *analyzer.Event, _ *capture.Frame) bool {
 		switch {
 		case e.Connection == 0:
 			got = append(got, "-")
@@ -173,8 +144,8 @@ func TestIWARPReplay(t *testing.T) {
 // Wireshark checks the filter, and the encoder that all these tests rest on.
 func TestIWARPInWireshark(t *testing.T) {
 	tshark := testenv.Program(t, "tshark")
-	name := saveTCP(t, amongOthers().AtClient(), 0)
-	c := &readTCP(t, name).Connections[0]
+	name := saveRecordings(t, amongOthers().AtClient())[0]
+	c := &readNamed(t, analyzer.Options{}, name).Connections[0]
 	out, err := exec.Command(tshark, "-r", name, "-Y", c.Detail().WiresharkFilter, "-O", "iwarp_mpa,iwarp_ddp_rdmap").Output()
 	if err != nil {
 		t.Fatal(err)

@@ -82,6 +82,7 @@ type Relation struct {
 // Path is what became of the packets from one host to another, during the time
 // that captures near both cover.
 type Path struct {
+	// From and To are addresses, and FromCapture and ToCapture the indexes of the captures near them.
 	From        string `json:"from"`
 	To          string `json:"to"`
 	FromCapture int    `json:"from_capture"`
@@ -122,6 +123,7 @@ type Exchange struct {
 
 // Eviction counts the entries that one table gave up.
 type Eviction struct {
+	// Table says in words what was kept, and Limit how many entries it holds.
 	Table string `json:"table"`
 	Limit int    `json:"limit"`
 	Count uint64 `json:"count"`

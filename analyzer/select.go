@@ -2,16 +2,13 @@ package analyzer
 
 import (
 	"cmp"
-	"fmt"
-	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/address"
 )
 
 // Selection narrows a report. Values of one field are alternatives, and all fields must match.
@@ -27,18 +24,11 @@ type Selection struct {
 
 // ParseHost turns an IP address, a GID or a LID ("7", "0x7", "LID 7") into the form that [Endpoint.Address] has.
 func ParseHost(s string) (string, error) {
-	if ip, err := netip.ParseAddr(strings.Trim(s, "[]")); err == nil {
-		return packet.AddrOfIP(ip.WithZone("")).String(), nil
-	}
-	number, base := strings.TrimSpace(strings.TrimPrefix(strings.ToLower(s), "lid")), 10
-	if hex, ok := strings.CutPrefix(number, "0x"); ok {
-		number, base = hex, 16
-	}
-	lid, err := strconv.ParseUint(number, base, 16)
+	addr, err := address.Parse(s)
 	if err != nil {
-		return "", fmt.Errorf("%q is not an IP address, a GID or a LID", s)
+		return "", err
 	}
-	return packet.AddrOfLID(ib.LID(lid)).String(), nil
+	return addr.String(), nil
 }
 
 // Connection returns the connection with that ID, or nil.
@@ -122,4 +112,23 @@ func (c *Connection) aliases() (names []string) {
 		}
 	}
 	return names
+}
+
+// refind judges some of a finding's connections again, so that its headline, evidence and counts are theirs alone.
+func (r *Report) refind(f *Finding, ids []int) (found []Finding) {
+	var groups check.Groups
+	job := check.NewJob(r.source.vantages)
+	for _, id := range ids {
+		subject := r.Connection(id).joined.subject()
+		for _, own := range job.Judge(&subject) {
+			if string(own.Check) == f.Check && severities[own.Severity] == f.Severity {
+				own.Connections = []int{id}
+				groups.Add(own)
+			}
+		}
+	}
+	for _, own := range groups.Findings() {
+		found = append(found, findingOf(own))
+	}
+	return found
 }

@@ -5,18 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/address"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
-	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
 type decodeFlags struct {
@@ -63,8 +61,8 @@ func (f *decodeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.reads, "read", "r", nil, "read this `FILE`, as an argument would")
 	flags.BoolVarP(&f.verbose, "verbose", "V", false, "print every field")
-	choiceFlag(cmd, flags, &f.format, "format", "what to print", "text", "json")
-	flags.Var(list[packet.Addr]{&f.filter.Hosts, parseAddr}, "host", "only packets of this `ADDRESS`: an IP address, GID or LID")
+	choiceFlag(cmd, flags, &f.format, "format", "what to write", "text", "json")
+	flags.Var(list[packet.Addr]{&f.filter.Hosts, address.Parse}, "host", "only packets of this `ADDRESS`: an IP address, GID or LID")
 	flags.Var(list[uint32]{&f.filter.QPNs, parseQP}, "qp", "only packets of this `QP`, in decimal or as 0x1a")
 	flags.Var(list[uint16]{&f.filter.Ports, parsePort}, "port", "only packets of this RDMA-CM, TCP or UDP `PORT`")
 	flags.Var(&f.since, "since", "only packets from `TIME` on: 14:03:22 (UTC), 2025-03-01T14:03:22+01:00, or 1.5s into the capture")
@@ -72,17 +70,6 @@ func (f *decodeFlags) register(cmd *cobra.Command) {
 	for _, name := range []string{"host", "qp", "port", "since", "until"} {
 		_ = cmd.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions)
 	}
-}
-
-func parseAddr(s string) (packet.Addr, error) {
-	if ip, err := netip.ParseAddr(s); err == nil {
-		return packet.AddrOfIP(ip), nil
-	}
-	lid, err := number[uint16]("a LID", 0, 1<<16-1)(strings.TrimLeft(strings.TrimPrefix(strings.ToLower(s), "lid"), " :"))
-	if err != nil {
-		return packet.Addr{}, errors.New("give an IP address, a GID or a LID")
-	}
-	return packet.AddrOfLID(ib.LID(lid)), nil
 }
 
 func (f *decodeFlags) listing() *dissect.Listing {

@@ -1,0 +1,46 @@
+package analyzer
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+)
+
+var severities = [...]Severity{check.Note: SeverityNote, check.Warning: SeverityWarning, check.Error: SeverityError}
+
+// maxEvidence bounds the frames that one finding cites.
+const maxEvidence = 16
+
+func findingOf(from *check.Finding) Finding {
+	f := Finding{
+		Check: string(from.Check), Severity: severities[from.Severity], Confidence: ConfidenceCertain,
+		Headline: safetext.Line(from.Headline), Connections: append([]int{}, from.Connections...),
+		Hosts: []string{}, Symptom: from.Symptom, Occurrences: from.Occurrences, Cost: from.Cost,
+		Notes: safeLines(from.Notes), Next: safeLines(from.Next), Evidence: []Evidence{}, Candidates: []Candidate{},
+	}
+	for _, host := range from.Hosts() {
+		if !host.IsZero() {
+			f.Hosts = append(f.Hosts, host.String())
+		}
+	}
+	if from.Likely {
+		f.Confidence = ConfidenceLikely
+	}
+	for _, e := range from.Evidence[:min(len(from.Evidence), maxEvidence)] {
+		f.Evidence = append(f.Evidence, Evidence{e.Frame.Capture(), e.Frame.Number(), e.Packet, safetext.Line(e.Label)})
+	}
+	for _, c := range from.Candidates {
+		f.Candidates = append(f.Candidates, Candidate{string(c.Check), c.Cause, c.Why})
+	}
+	if len(f.Evidence) > 0 {
+		f.Time, f.WiresharkFilter = timeOf(from.Time), f.Filter(f.Evidence[0].Capture)
+	}
+	return f
+}
+
+func safeLines(lines []string) []string {
+	safe := make([]string, len(lines))
+	for i, line := range lines {
+		safe[i] = safetext.Line(line)
+	}
+	return safe
+}
