@@ -72,14 +72,14 @@ func (b *BTH) CanDecode() gopacket.LayerClass { return LayerType }
 
 // NextLayerType implements gopacket.DecodingLayer.
 func (b *BTH) NextLayerType() gopacket.LayerType {
-	if b.CarriesMAD() {
+	if b.carriesMAD() {
 		return wire.MAD
 	}
 	return gopacket.LayerTypePayload
 }
 
-// CarriesMAD reports whether the payload is a management datagram: a UD SEND to queue pair 0 or 1.
-func (b *BTH) CarriesMAD() bool {
+// carriesMAD reports whether the payload is a management datagram: a UD SEND to queue pair 0 or 1.
+func (b *BTH) carriesMAD() bool {
 	return b.Opcode == NewOpcode(UD, SendOnly) && b.DestQP <= ib.QPGeneralServices
 }
 

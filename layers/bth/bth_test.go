@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/internal/layertest"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 
 var hex = layertest.Hex
@@ -103,7 +104,7 @@ func TestOnlyDatagramsToManagementQPsCarryMADs(t *testing.T) {
 		{bth.BTH{Opcode: 0x64, DestQP: 0}, true}, {bth.BTH{Opcode: 0x64, DestQP: 1}, true},
 		{bth.BTH{Opcode: 0x64, DestQP: 2}, false}, {bth.BTH{Opcode: 0x04, DestQP: 1}, false},
 	} {
-		if c.b.CarriesMAD() != c.want {
+		if (c.b.NextLayerType() == mad.LayerType) != c.want {
 			t.Errorf("%v to %v: want %v", c.b.Opcode, c.b.DestQP, c.want)
 		}
 	}

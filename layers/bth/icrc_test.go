@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/ibdump-analyze/ibdump-analyze/internal/icrc"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 
@@ -24,6 +25,17 @@ var framings = []struct {
 	{"RoCE v1", bth.FromGRH, "60", "0fffffff 000000ff @44 ff @52", 8},
 	{"IPv4", bth.FromIPv4, "45", "00ff @8 ff00ffff @26 ffff @32 ff @40", 8},
 	{"IPv6", bth.FromIPv6, "60", "0fffffff 000000ff @46 ffff @52 ff @60", 8},
+}
+
+// A Checksummer converts its Framing by number.
+func TestFramingsAreThoseOfPackageICRC(t *testing.T) {
+	for public, own := range map[bth.Framing]icrc.Framing{
+		bth.FromLRH: icrc.FromLRH, bth.FromGRH: icrc.FromGRH, bth.FromIPv4: icrc.FromIPv4, bth.FromIPv6: icrc.FromIPv6,
+	} {
+		if icrc.Framing(public) != own {
+			t.Errorf("framing %d is icrc's %d", public, own)
+		}
+	}
 }
 
 func TestICRCOfCapturedPackets(t *testing.T) {

@@ -63,6 +63,7 @@ const (
 
 var transportNames = map[Transport]string{RC: "RC", UC: "UC", RD: "RD", UD: "UD", CNP: "CNP", XRC: "XRC"}
 
+// String returns the name, or the number of a value that has none.
 func (t Transport) String() string { return wire.Name(transportNames, t, "vendor transport 0x%02x") }
 
 // Operation is the low five bits of an opcode.
@@ -105,6 +106,7 @@ const (
 // belongs to the sequence of the opposite direction.
 func (op Operation) IsResponse() bool { return op >= ReadResponseFirst && op <= AtomicAcknowledge }
 
+// String returns the name, or the number of an operation that has none.
 func (op Operation) String() string {
 	if int(op) < len(operations) && operations[op].name != "" {
 		return operations[op].name

@@ -65,6 +65,7 @@ func (s Syndrome) Credits() (n int, given bool) {
 // RNRTimer returns the wait that an RNR NAK asks for. It means nothing unless IsRNR.
 func (s Syndrome) RNRTimer() ib.RNRTimer { return ib.RNRTimer(s & detailMask) }
 
+// String says in words what the syndrome means.
 func (s Syndrome) String() string {
 	switch {
 	case s.IsACK():

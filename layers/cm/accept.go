@@ -22,7 +22,7 @@ type REP struct {
 	TargetACKDelay     ib.Timeout
 	Failover           Failover
 	FlowControl        bool
-	RNRRetryCount      uint8 // for the client's queue pair; 7 means forever
+	RNRRetryCount      uint8 // for the client's queue pair; 7 means for ever
 	SRQ                bool
 	LocalCAGUID        ib.GUID
 	PrivateData        []byte // 196 bytes

@@ -20,6 +20,7 @@ var transportNames = map[Transport]string{
 	TransportExtended: "extended",
 }
 
+// String returns the name, or the number of a value that has none.
 func (t Transport) String() string { return wire.Name(transportNames, t, "transport %d") }
 
 // Subject says which message an MRA or a REJ answers.
@@ -38,6 +39,7 @@ var subjectNames = map[Subject]string{
 	SubjectOther: "other",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s Subject) String() string { return wire.Name(subjectNames, s, "subject %d") }
 
 // Failover is a server's answer to the alternate path of a REQ.
@@ -56,6 +58,7 @@ var failoverNames = map[Failover]string{
 	FailoverRejected:    "rejected",
 }
 
+// String returns the name, or the number of a value that has none.
 func (f Failover) String() string { return wire.Name(failoverNames, f, "failover code %d") }
 
 // SIDRStatus is the outcome of a SIDRREQ.
@@ -80,6 +83,7 @@ var sidrStatusNames = map[SIDRStatus]string{
 	SIDRBadVersion:  "unsupported class version",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s SIDRStatus) String() string { return wire.Name(sidrStatusNames, s, "unknown status %d") }
 
 // APRStatus is the outcome of a LAP.
@@ -120,4 +124,5 @@ var aprStatusNames = map[APRStatus]string{
 	APRInvalidSL:           "invalid SL",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s APRStatus) String() string { return wire.Name(aprStatusNames, s, "unknown status %d") }

@@ -63,6 +63,7 @@ var portSpaceNames = map[PortSpace]string{
 	PortSpaceIPoIB: "IPoIB", PortSpaceTCP: "TCP", PortSpaceUDP: "UDP", PortSpaceIB: "IB",
 }
 
+// String returns the name, or the number of a value that has none.
 func (p PortSpace) String() string { return wire.Name(portSpaceNames, p, "port space 0x%04x") }
 
 // IPHeaderLen is the size of an IPHeader in bytes.

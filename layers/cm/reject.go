@@ -135,4 +135,5 @@ var rejectNames = map[RejectReason]string{
 	RejectVendorOption:           "vendor option not supported",
 }
 
+// String returns the name, or the number of a value that has none.
 func (r RejectReason) String() string { return wire.Name(rejectNames, r, "unknown reason %d") }

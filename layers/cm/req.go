@@ -29,7 +29,7 @@ type REQ struct {
 	PKey               ib.PKey
 	MTU                ib.MTU
 	RDCExists          bool
-	RNRRetryCount      uint8 // for the server's queue pair; 7 means forever
+	RNRRetryCount      uint8 // for the server's queue pair; 7 means for ever
 	MaxCMRetries       uint8
 	SRQ                bool
 	ExtendedTransport  uint8

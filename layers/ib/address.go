@@ -16,6 +16,7 @@ const (
 	QPMulticast        QPN = 0xFFFFFF
 )
 
+// String returns the number in hex, as in "0x11".
 func (q QPN) String() string { return fmt.Sprintf("%#x", uint32(q)) }
 
 // LID is the address of a port within an InfiniBand subnet.
@@ -36,6 +37,7 @@ type GID [16]byte
 // Addr returns the GID as an IP address; one of the form ::ffff:a.b.c.d becomes IPv4.
 func (g GID) Addr() netip.Addr { return netip.AddrFrom16(g).Unmap() }
 
+// String returns the GID as an IP address.
 func (g GID) String() string { return g.Addr().String() }
 
 // GUID identifies an adapter, a port or a switch.
@@ -65,4 +67,5 @@ func (k PKey) Matches(other PKey) bool {
 	return k.Partition() != 0 && k.Partition() == other.Partition() && (k | other).IsFullMember()
 }
 
+// String returns four hex digits, as in "0xffff".
 func (k PKey) String() string { return fmt.Sprintf("0x%04x", uint16(k)) }

@@ -26,6 +26,7 @@ func (m MTU) Bytes() int {
 	return 128 << m
 }
 
+// String returns the size, or the code if it stands for none.
 func (m MTU) String() string {
 	if m.Bytes() == 0 {
 		return fmt.Sprintf("invalid MTU code %d", uint8(m))
@@ -42,6 +43,7 @@ const maxTimeout Timeout = 31
 // Duration returns the nominal time. Exponents above 31 count as 31.
 func (t Timeout) Duration() time.Duration { return 4096 * time.Nanosecond << min(t, maxTimeout) }
 
+// String returns the duration.
 func (t Timeout) String() string { return t.Duration().String() }
 
 // RNRTimer is the five-bit code for the least time that a sender must wait
@@ -60,6 +62,7 @@ func (t RNRTimer) Duration() time.Duration {
 	return time.Duration(rnrMicroseconds[t&0x1F]) * time.Microsecond
 }
 
+// String returns the duration.
 func (t RNRTimer) String() string { return t.Duration().String() }
 
 // Rate is the code for a path's static rate. A higher code is not always faster.
@@ -81,6 +84,7 @@ func (r Rate) Gbps() float64 {
 	return rateGbps[r]
 }
 
+// String returns the rate in words.
 func (r Rate) String() string {
 	switch {
 	case r == RatePort:

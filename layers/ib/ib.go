@@ -13,6 +13,7 @@ type LengthError struct {
 	Need, Have int
 }
 
+// Error names the layer and both lengths.
 func (e *LengthError) Error() string {
 	return fmt.Sprintf("%s needs %d bytes, have %d", e.Layer, e.Need, e.Have)
 }

@@ -17,4 +17,5 @@ func (p PSN) Sub(q PSN) int { return int(int32((p-q)<<8) >> 8) }
 // Before reports whether p lies in the half of the sequence space that precedes q.
 func (p PSN) Before(q PSN) bool { return p.Sub(q) < 0 }
 
+// String returns the number in hex.
 func (p PSN) String() string { return fmt.Sprintf("%#x", uint32(p)) }

@@ -41,6 +41,7 @@ const (
 
 var nextNames = map[NextHeader]string{NextRaw: "raw", NextRawIPv6: "raw IPv6", NextBTH: "BTH", NextGRH: "GRH"}
 
+// String returns the name, or the number of a value that has none.
 func (n NextHeader) String() string { return wire.Name(nextNames, n, "next header %d") }
 
 // LRH is a local route header.

@@ -32,6 +32,7 @@ var classNames = map[Class]string{
 // IsSMP reports whether c is subnet management, however routed.
 func (c Class) IsSMP() bool { return c == ClassSMP || c == ClassSMPDirected }
 
+// String returns the name, or the number of a class that has none.
 func (c Class) String() string {
 	if c >= 0x09 && c <= 0x0F || c >= 0x30 && c <= 0x4F {
 		return fmt.Sprintf("vendor class 0x%02x", uint8(c))
@@ -72,6 +73,7 @@ var methodNames = map[Method]string{
 // IsResponse reports whether the response bit is set. TrapRepress answers a Trap without it.
 func (m Method) IsResponse() bool { return m&0x80 != 0 }
 
+// String returns the name, or the number of a value that has none.
 func (m Method) String() string { return wire.Name(methodNames, m, "method 0x%02x") }
 
 // Status is the outcome of a request. The low byte is common to all classes, and the high byte is the class's own.

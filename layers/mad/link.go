@@ -27,6 +27,7 @@ var portStateNames = map[PortState]string{
 	PortActive:       "Active",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s PortState) String() string { return wire.Name(portStateNames, s, "port state %d") }
 
 // PhysicalState is the state of a port's link.
@@ -55,21 +56,25 @@ var physicalStateNames = map[PhysicalState]string{
 	PhysicalTest:          "PhyTest",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s PhysicalState) String() string { return wire.Name(physicalStateNames, s, "physical state %d") }
 
 // LinkWidth is a set of lane counts: from bit 0 up, 1, 4, 8, 12 and 2.
 type LinkWidth uint8
 
+// String names the widths that are set.
 func (w LinkWidth) String() string { return setName(uint8(w), "1x", "4x", "8x", "12x", "2x") }
 
 // LinkSpeed is a set of lane speeds: from bit 0 up, SDR, DDR and QDR.
 type LinkSpeed uint8
 
+// String names the speeds that are set.
 func (s LinkSpeed) String() string { return setName(uint8(s), "SDR", "DDR", "QDR") }
 
 // LinkSpeedExt is a set of lane speeds: from bit 0 up, FDR, EDR, HDR and NDR.
 type LinkSpeedExt uint8
 
+// String names the speeds that are set.
 func (s LinkSpeedExt) String() string { return setName(uint8(s), "FDR", "EDR", "HDR", "NDR") }
 
 // setName joins the names of the set's bits, or gives its number if a bit has none.

@@ -90,6 +90,7 @@ var nodeTypeNames = map[NodeType]string{
 	NodeRouter:  "router",
 }
 
+// String returns the name, or the number of a value that has none.
 func (t NodeType) String() string { return wire.Name(nodeTypeNames, t, "node type %d") }
 
 // SMInfo describes a subnet manager.
@@ -139,4 +140,5 @@ var smStateNames = map[SMState]string{
 	SMMaster:      "master",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s SMState) String() string { return wire.Name(smStateNames, s, "SM state %d") }

@@ -124,6 +124,7 @@ var trapNames = map[Trap]string{
 	TrapSwitchBadPKey:       "bad P_Key at a switch",
 }
 
+// String returns the name, or the number of a value that has none.
 func (t Trap) String() string { return wire.Name(trapNames, t, "trap %d") }
 
 // NoticeType is the gravity of a Notice.
@@ -146,4 +147,5 @@ var noticeTypeNames = map[NoticeType]string{
 	NoticeInformational:    "informational",
 }
 
+// String returns the name, or the number of a value that has none.
 func (t NoticeType) String() string { return wire.Name(noticeTypeNames, t, "notice type %d") }

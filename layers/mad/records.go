@@ -29,6 +29,7 @@ var selectorNames = map[Selector]string{
 	SelectBest:        "best available",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s Selector) String() string { return wire.Name(selectorNames, s, "selector %d") }
 
 func selected[T ~uint8](c codec, at int, selector *Selector, v *T) {
@@ -107,7 +108,7 @@ type ServiceRecord struct {
 	ID      uint64
 	GID     ib.GID
 	PKey    ib.PKey
-	Lease   uint32 // in seconds; all ones is forever
+	Lease   uint32 // in seconds; all ones is for ever
 	Key     [16]byte
 	RawName [64]byte // see Name
 	Data    [64]byte // 16 bytes each of 8-, 16-, 32- and 64-bit items

@@ -47,6 +47,7 @@ var rmppTypeNames = map[RMPPType]string{
 	RMPPAbort: "abort",
 }
 
+// String returns the name, or the number of a value that has none.
 func (t RMPPType) String() string { return wire.Name(rmppTypeNames, t, "RMPP type %d") }
 
 // RMPPStatus says why a transfer was stopped or aborted.
@@ -58,4 +59,5 @@ var rmppStatusNames = map[RMPPStatus]string{
 	125: "unsupported version", 126: "too many retries", 127: "unspecified",
 }
 
+// String returns the name, or the number of a value that has none.
 func (s RMPPStatus) String() string { return wire.Name(rmppStatusNames, s, "RMPP status %d") }
