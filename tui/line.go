@@ -130,6 +130,7 @@ func (t *theme) wrap(l line, width, hang int) []line {
 		text := l.String()
 		at, skip := len(ansi.Truncate(text, width, "")), 0
 		if space := strings.LastIndexByte(text[:at+1], ' '); space > hang && strings.TrimSpace(text[:space]) != "" {
+			space = beforeCommand(text, space, hang, width-hang)
 			at, skip = space, len(text[space:])-len(strings.TrimLeft(text[space:], " "))
 		}
 		head, rest := l.cut(at)
@@ -139,6 +140,21 @@ func (t *theme) wrap(l line, width, hang int) []line {
 		lines, l = append(lines, head), append(line{blank(hang)}, rest...)
 	}
 	return append(lines, l)
+}
+
+// beforeCommand moves a break that would split a command in backticks to the
+// space before the command, if it fits the room on the next line.
+func beforeCommand(text string, space, hang, room int) int {
+	length := strings.IndexByte(text[space:], '`')
+	if strings.Count(text[:space], "`")%2 == 0 || length < 0 {
+		return space
+	}
+	start := strings.LastIndexByte(text[:strings.LastIndexByte(text[:space], '`')], ' ')
+	closing, _, _ := strings.Cut(text[space+length:], " ")
+	if start <= hang || strings.TrimSpace(text[:start]) == "" || ansi.StringWidth(text[start+1:space+length]+closing) > room {
+		return space
+	}
+	return start
 }
 
 // elide shortens clean text in the middle, since addresses and paths differ at their ends.

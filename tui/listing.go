@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -18,9 +19,9 @@ type connection = analyzer.Connection
 var connectionColumns = []column[*connection]{
 	{title: "ID", right: true, cell: func(c *connection) string { return strconv.Itoa(c.ID) }},
 	{title: "VERDICT", cell: func(c *connection) string { return string(c.Verdict) }, ink: func(c *connection) ink { return verdictInk[c.Verdict] }},
-	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return withoutQP(c.Client) }},
-	{title: "SERVER", elastic: true, cell: func(c *connection) string { return withoutQP(c.Server) }},
-	{title: "QPS", spare: 1, cell: qpPair},
+	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return report.WithoutQP(c.Client) }},
+	{title: "SERVER", elastic: true, cell: func(c *connection) string { return report.WithoutQP(c.Server) }},
+	{title: "QPS", spare: 1, cell: report.QPs},
 	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
 	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
 	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
@@ -31,9 +32,12 @@ var connectionColumns = []column[*connection]{
 	{title: "CAUSE", cell: func(c *connection) string { return c.Cause }},
 }
 
-func withoutQP(e analyzer.Endpoint) string {
-	e.QP = 0
-	return e.String()
+// withPort lets a filter find ":4420" after any kind of address.
+func withPort(e analyzer.Endpoint) string {
+	if e.Port == 0 {
+		return e.Address
+	}
+	return net.JoinHostPort(e.Address, strconv.Itoa(int(e.Port)))
 }
 
 func qpName(qp uint32) string {
@@ -41,13 +45,6 @@ func qpName(qp uint32) string {
 		return ""
 	}
 	return fmt.Sprintf("%#x", qp)
-}
-
-func qpPair(c *connection) string {
-	if c.Client.QP == 0 && c.Server.QP == 0 {
-		return ""
-	}
-	return cmp.Or(qpName(c.Client.QP), "?") + "/" + cmp.Or(qpName(c.Server.QP), "?")
 }
 
 // order is a way to sort connections. Ties stay in the order of their IDs.
@@ -144,7 +141,7 @@ func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, err
 func searchable(c *connection) []string {
 	return []string{
 		"#" + strconv.Itoa(c.ID), string(c.Verdict), c.Cause, c.Fabric, c.Transport, c.Service,
-		c.Client.Address, withoutQP(c.Client), qpName(c.Client.QP),
-		c.Server.Address, withoutQP(c.Server), qpName(c.Server.QP),
+		c.Client.Address, withPort(c.Client), qpName(c.Client.QP),
+		c.Server.Address, withPort(c.Server), qpName(c.Server.QP),
 	}
 }

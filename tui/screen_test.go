@@ -88,6 +88,23 @@ func TestWrapLosesNothing(t *testing.T) {
 	})
 }
 
+func TestWrapKeepsACommandWholeIfItFits(t *testing.T) {
+	const text = "next: on the peer, read (`rdma res show qp`) and then `dmesg`"
+	for width, want := range map[int]string{
+		36: "next: on the peer, read|  (`rdma res show qp`) and then|  `dmesg`",
+		22: "next: on the peer,|  read|  (`rdma res show qp`)|  and then `dmesg`",
+		21: "next: on the peer,|  read (`rdma res|  show qp`) and then|  `dmesg`",
+	} {
+		var got []string
+		for _, l := range newTheme(Options{}, true).wrap(inked(plain, text), width, 2) {
+			got = append(got, l.String())
+		}
+		if strings.Join(got, "|") != want {
+			t.Errorf("at width %d: %q, want %q", width, got, want)
+		}
+	}
+}
+
 func TestEachActionHasKeysOfItsOwn(t *testing.T) {
 	owners := map[string]action{}
 	for _, group := range keyMap {

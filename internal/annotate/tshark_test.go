@@ -13,13 +13,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/gopacket"
-	"github.com/google/gopacket/layers"
-	"github.com/google/gopacket/pcapgo"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/annotate"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
 
@@ -146,17 +144,15 @@ func TestWiresharkReadsAStrippedExtract(t *testing.T) {
 func TestRawInfiniBandBecomesReadable(t *testing.T) {
 	t.Parallel()
 	const erfHeader = 16
-	var file bytes.Buffer
-	w := pcapgo.NewWriter(&file)
-	err := w.WriteFileHeader(1<<16, layers.LinkType(capture.LinkInfiniBand))
+	var raw []capture.Frame
 	var all []uint64
 	for _, f := range frames(t, testenv.Pcap(infiniBandCase)) {
-		raw := f.Data[erfHeader:f.Length]
-		err = errors.Join(err, w.WritePacket(gopacket.CaptureInfo{Timestamp: f.Time, CaptureLength: len(raw), Length: len(raw)}, raw))
+		raw = append(raw, capture.Frame{Time: f.Time, Data: f.Data[erfHeader:f.Length], Length: f.Length - erfHeader, Link: capture.LinkInfiniBand})
 		all = append(all, f.Number)
 	}
+	var file bytes.Buffer
 	name := filepath.Join(t.TempDir(), "raw.pcap")
-	if err := errors.Join(err, os.WriteFile(name, file.Bytes(), 0o666)); err != nil {
+	if err := errors.Join(dialogue.WritePcap(&file, raw), os.WriteFile(name, file.Bytes(), 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	checkFilter(t, save(t, analyse(t, name), annotate.Options{})[0].Name, "infiniband.bth", all)

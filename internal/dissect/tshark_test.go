@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
@@ -139,13 +141,13 @@ func samples(t *testing.T) map[capture.LinkType][]sample {
 
 // runTshark returns the fields of each sample. One run over one file is much quicker than a run a capture.
 func runTshark(t *testing.T, link capture.LinkType, samples []sample, fields []string) []map[string]string {
-	var pcap []byte
-	for _, word := range []uint32{0xa1b2c3d4, 2<<16 | 4, 0, 0, 1 << 18, uint32(link)} {
-		pcap = be.AppendUint32(pcap, word)
+	frames := make([]capture.Frame, len(samples))
+	for i, s := range samples {
+		frames[i] = capture.Frame{Time: time.Unix(0, 0), Data: s.frame.Data, Length: s.frame.Length, Link: link}
 	}
-	for _, s := range samples {
-		pcap = be.AppendUint32(be.AppendUint32(be.AppendUint64(pcap, 0), uint32(len(s.frame.Data))), uint32(s.frame.Length))
-		pcap = append(pcap, s.frame.Data...)
+	var pcap bytes.Buffer
+	if err := dialogue.WritePcap(&pcap, frames); err != nil {
+		t.Fatal(err)
 	}
 	// TFTP would claim RoCE from source port 69, and RPC guesses at payloads.
 	args := []string{"-n", "-r", "-", "-T", "fields", "-E", "occurrence=f", "--disable-protocol", "tftp", "--disable-protocol", "rpcordma"}
@@ -154,7 +156,7 @@ func runTshark(t *testing.T, link capture.LinkType, samples []sample, fields []s
 	}
 	cmd := exec.Command(testenv.Program(t, "tshark"), args...)
 	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(pcap), &stderr
+	cmd.Stdin, cmd.Stderr = &pcap, &stderr
 	out, err := cmd.Output()
 	var rows []map[string]string
 	for line := range strings.Lines(string(out)) {

@@ -1,7 +1,6 @@
 package htmlreport
 
 import (
-	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -74,12 +73,8 @@ func (b *builder) relations() listing {
 	})
 }
 
-// paths puts those first on which the most happened.
 func (b *builder) paths() listing {
-	all := slices.Clone(b.report.Paths)
-	slices.SortStableFunc(all, func(p, q analyzer.Path) int {
-		return cmp.Or(cmp.Compare(q.Lost, p.Lost), cmp.Compare(q.Reordered, p.Reordered), len(q.Rewrites)-len(p.Rewrites))
-	})
+	all := report.WorstPaths(b.report)
 	header := []string{"from", "to", "sent", "arrived", "lost", "reordered", "only missed by a capture", "fate unknown", "delay varies by", "rewritten"}
 	return b.listing("Paths", "path", header, len(all), func(i int) listingRow { return pathRow(&all[i]) })
 }

@@ -1,7 +1,6 @@
 package htmlreport
 
 import (
-	"fmt"
 	"html/template"
 	"slices"
 	"strconv"
@@ -57,9 +56,9 @@ func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 		Connection: c,
 		Link:       b.link(strconv.Itoa(c.ID), pageAnchor(c.ID)),
 		Pair:       pairOf(c).String(),
-		From:       withoutQP(c.Client),
-		To:         withoutQP(c.Server),
-		QPNumbers:  qps(c),
+		From:       report.WithoutQP(c.Client),
+		To:         report.WithoutQP(c.Server),
+		QPNumbers:  report.QPs(c),
 		Carrier:    report.Carrier(c),
 		Time:       c.Start.UTC().Format("15:04:05.000"),
 		Offset:     c.Start.Sub(start).Microseconds(),
@@ -70,22 +69,4 @@ func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 			{words.Number(c.Resent), c.Resent},
 		},
 	}
-}
-
-func withoutQP(e analyzer.Endpoint) string {
-	e.QP = 0
-	return e.String()
-}
-
-func qps(c *analyzer.Connection) string {
-	if c.Client.QP == 0 && c.Server.QP == 0 {
-		return ""
-	}
-	name := func(qp uint32) string {
-		if qp == 0 {
-			return "?"
-		}
-		return fmt.Sprintf("%#x", qp)
-	}
-	return name(c.Client.QP) + "/" + name(c.Server.QP)
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -107,12 +106,8 @@ func (b *background) warnings() []Remark {
 	return remarks
 }
 
-// paths puts those first on which the most happened.
 func (b *background) paths() {
-	paths := slices.Clone(b.report.Paths)
-	slices.SortStableFunc(paths, func(p, q analyzer.Path) int {
-		return cmp.Or(cmp.Compare(q.Lost, p.Lost), cmp.Compare(q.Reordered, p.Reordered), len(q.Rewrites)-len(p.Rewrites))
-	})
+	paths := WorstPaths(b.report)
 	more := 0
 	if !b.all {
 		paths, more = atMost(paths, maxPaths)

@@ -32,9 +32,9 @@ var (
 	allColumns = []column{
 		{"ID", true, 0, func(c *connection) string { return strconv.Itoa(c.ID) }},
 		{"VERDICT", false, 0, func(c *connection) string { return string(c.Verdict) }},
-		{"CLIENT", false, 0, func(c *connection) string { return withoutQP(c.Client) }},
-		{"SERVER", false, 0, func(c *connection) string { return withoutQP(c.Server) }},
-		{"QPS", false, 2, qps},
+		{"CLIENT", false, 0, func(c *connection) string { return WithoutQP(c.Client) }},
+		{"SERVER", false, 0, func(c *connection) string { return WithoutQP(c.Server) }},
+		{"QPS", false, 2, QPs},
 		{"FABRIC", false, 7, func(c *connection) string { return c.Fabric + " " + c.Transport }},
 		{"SERVICE", false, 8, func(c *connection) string { return c.Service }},
 		{"START (UTC)", false, 9, func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
@@ -47,12 +47,14 @@ var (
 	briefColumns = slices.DeleteFunc(slices.Clone(allColumns), func(c column) bool { return c.spare >= 9 })
 )
 
-func withoutQP(e analyzer.Endpoint) string {
+// WithoutQP names an endpoint for a table that gives the QPs elsewhere.
+func WithoutQP(e analyzer.Endpoint) string {
 	e.QP = 0
 	return e.String()
 }
 
-func qps(c *connection) string {
+// QPs gives the client's QP and the server's, as in "0x11/0x14", or "" if neither is known.
+func QPs(c *analyzer.Connection) string {
 	if c.Client.QP == 0 && c.Server.QP == 0 {
 		return ""
 	}

@@ -25,9 +25,6 @@ func JSON(w io.Writer, r *analyzer.Report) error {
 	return j.err
 }
 
-// FindingJSON writes a finding on one line, as it is in a report's "findings".
-func FindingJSON(w io.Writer, f *analyzer.Finding) error { return newEncoder(w).Encode(f) }
-
 // ConnectionsJSON writes each connection on one line, as it is in a report's "connections".
 func ConnectionsJSON(w io.Writer, list []*analyzer.Connection) error {
 	encoder := newEncoder(w)

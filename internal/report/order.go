@@ -56,6 +56,15 @@ func InOrder(r *analyzer.Report) []*analyzer.Connection {
 	return all
 }
 
+// WorstPaths returns the paths, first those on which the most happened.
+func WorstPaths(r *analyzer.Report) []analyzer.Path {
+	paths := slices.Clone(r.Paths)
+	slices.SortStableFunc(paths, func(p, q analyzer.Path) int {
+		return cmp.Or(cmp.Compare(q.Lost, p.Lost), cmp.Compare(q.Reordered, p.Reordered), len(q.Rewrites)-len(p.Rewrites))
+	})
+	return paths
+}
+
 // FindingsOf returns the findings that touch a connection, worst first.
 func FindingsOf(r *analyzer.Report, id int) []*analyzer.Finding {
 	var findings []*analyzer.Finding

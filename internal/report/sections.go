@@ -61,14 +61,14 @@ func endpoint(e analyzer.Endpoint) string {
 	if e.QP == 0 {
 		return e.String()
 	}
-	return fmt.Sprintf("%s, QP %#x (%d)", withoutQP(e), e.QP, e.QP)
+	return fmt.Sprintf("%s, QP %#x (%d)", WithoutQP(e), e.QP, e.QP)
 }
 
 func parameters(d *analyzer.Detail) Section {
 	s := Section{Title: "Parameters", Header: []string{"", "side", "declared", "observed", ""}}
 	for i, p := range d.Parameters {
 		note := p.Note
-		if p.Differs {
+		if deservesFlag(&p) {
 			note = strings.TrimSuffix("DIFFERS: "+note, ": ")
 			s.Flagged = append(s.Flagged, i)
 		}
@@ -76,6 +76,10 @@ func parameters(d *analyzer.Detail) Section {
 	}
 	return s
 }
+
+// deservesFlag passes over the CM's flow-control bit. It binds nothing, so it
+// disagrees with the ACKs of healthy connections, and its note says so.
+func deservesFlag(p *analyzer.Parameter) bool { return p.Differs && p.Name != "flow control" }
 
 type direction = analyzer.Direction
 

@@ -84,7 +84,10 @@ func Clip(s string, width int) string {
 	return string([]rune(s)[:width-1]) + "…"
 }
 
-var plain = strings.NewReplacer("→", "->", "←", "<-", "↔", "<>", "µ", "u", "×", "x", "…", "~", "±", "+-", "≥", ">=", "≤", "<=", "–", "-", "−", "-")
+var plain = strings.NewReplacer(
+	"→", "->", "←", "<-", "↔", "<>", "µ", "u", "×", "x",
+	"…", "~", "±", "+-", "≥", ">=", "≤", "<=", "–", "-", "−", "-",
+)
 
 // ASCII replaces the signs that reports use, such as arrows and µ, for terminals that lack them.
 func ASCII(s string) string { return plain.Replace(s) }
