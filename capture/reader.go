@@ -14,7 +14,7 @@ var (
 	// ErrFormat means that the input is no capture that this package reads.
 	ErrFormat = errors.New("not a pcap, pcapng or ERF capture")
 
-	errDirectory = errors.New("is a directory, not a capture file")
+	errDirectory = errors.New("is a folder, not a capture file")
 )
 
 // Reader reads the frames of one capture. Info and Close may be called from any

@@ -23,7 +23,7 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 		says    string
 	}{
 		{"missing", nil, fs.ErrNotExist, ""},
-		{".", nil, nil, "is a directory"},
+		{".", nil, nil, "is a folder"},
 		{"empty", []byte{}, capture.ErrEmpty, "empty"},
 		{"text", bytes.Repeat([]byte("12:00:00.000 IP 192.0.2.1\n"), 9999), capture.ErrFormat, "holds text"},
 		{"noise", noise(1, 1<<20), capture.ErrFormat, "starts with the bytes"},

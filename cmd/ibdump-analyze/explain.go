@@ -52,7 +52,7 @@ a line of a log in quotes.`,
 			})
 		},
 	}
-	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to print", "text", "json")
+	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json")
 	return cmd
 }
 

@@ -27,7 +27,7 @@ type choice struct {
 }
 
 func (c choice) String() string { return *c.value }
-func (c choice) Type() string   { return "string" }
+func (c choice) Type() string   { return "CHOICE" }
 
 func (c choice) Set(s string) error {
 	if !slices.Contains(c.choices, s) {

@@ -69,14 +69,14 @@ func (l *liveFlags) register(cmd *cobra.Command) {
 	l.ringFlags.register(flags, "s")
 
 	flags.Uint64VarP(&l.config.Count, "count", "c", 0, "stop after `N` packets")
-	flags.DurationVar(&l.config.Duration, "duration", 0, "stop after this `TIME`, as in 90s or 8h")
+	flags.DurationVar(&l.config.Duration, "duration", 0, "stop after this `DURATION`, as in 90s or 8h")
 	choiceFlag(cmd, flags, &l.stopOn, "stop-on", "stop at a finding this bad", "error", "warning", "never")
-	flags.DurationVar(&l.config.StopDelay, "stop-delay", 2*time.Second, "go on for this `TIME` after that finding")
+	flags.DurationVar(&l.config.StopDelay, "stop-delay", 2*time.Second, "go on for this `DURATION` after the finding that --stop-on waits for")
 	flags.IntVar(&l.config.Analysis.MaxConnections, "max-connections", live.DefaultMaxConnections, "remember at most `N` connections")
 	flags.Var(list[uint16]{&l.config.Analysis.IWARPPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
 
 	flags.StringVarP(&l.write, "write", "w", "", "save the packets in this pcapng `FILE`")
-	flags.Var(&l.ringBytes, "ring-size", "keep only the latest `SIZE` of them, in a ring of files")
+	flags.Var(&l.ringBytes, "ring-size", "keep only the latest `SIZE` of the saved packets, in a ring of files")
 	flags.IntVar(&l.ringFiles, "ring-files", 8, "split the ring into `N` files")
 
 	choiceFlag(cmd, flags, &l.format, "format", "what to write; json is an object a line", "text", "json")

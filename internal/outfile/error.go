@@ -16,7 +16,7 @@ var (
 	// ErrIsInput means that the output would have overwritten an input.
 	ErrIsInput = errors.New("it is also an input; choose another name")
 
-	errDirectory = errors.New("it is a directory")
+	errDirectory = errors.New("it is a folder")
 	errNoName    = errors.New("the file name is empty")
 )
 

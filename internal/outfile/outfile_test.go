@@ -96,7 +96,7 @@ func TestRefusals(t *testing.T) {
 	for name, want := range map[string]string{
 		input:                         "also an input; choose another name",
 		link:                          "also an input; choose another name",
-		dir:                           "it is a directory",
+		dir:                           "it is a folder",
 		filepath.Join(dir, "no", "x"): "its folder does not exist",
 		"":                            "the file name is empty",
 	} {

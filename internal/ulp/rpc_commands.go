@@ -60,7 +60,7 @@ func (c *Commands) observeRPC(fromClient bool, head []byte, at Mark) {
 		c.answer(keyOf(!fromClient, xid), at)
 		return
 	}
-	// The same XID again is a retransmission, and the wait began with the first.
+	// The same XID again is a resend, and the wait began with the first.
 	key := keyOf(fromClient, xid)
 	if _, open := c.open[key]; !open {
 		c.ask(key, pending{at: at, rpc: procedure})

@@ -1,7 +1,7 @@
 // Package scenario declares what the lab records: for each case the programs,
 // the fault, and the answer that each view of it should get.
 //
-// Soft-RoCE takes a retry count of 7 to mean forever, where hardware gives up,
+// Soft-RoCE takes a retry count of 7 to mean for ever, where hardware gives up,
 // so most failures here ask for fewer.
 package scenario
 
