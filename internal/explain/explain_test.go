@@ -92,8 +92,10 @@ const manualIntroduction = `# Checks
 Every finding names one of these checks. ` + "`ibdump-analyze explain CHECK`" + ` prints the same text, and also takes an
 error from a log, such as ` + "`status 12`" + ` or a whole NCCL or NVMe line.
 
-Words in capitals, such as PEER and DEV, stand for your own values. Counter names are those of mlx5, and other
+Words in capitals, such as PEER and DEVICE, stand for your own values. Counter names are those of mlx5, and other
 drivers have their own. The commands have not been run on RDMA hardware.
+
+A finding is marked likely if the packets only point to it. [JSON and CSV](json.md#the-report) says what each severity means.
 `
 
 func manual() string {
