@@ -64,6 +64,10 @@ var readinessStories = []story{
 		d.Wait(time.Second)
 		d.refuse(s, c.Send(64), 2, 12)
 	}},
+	{name: "the capture ends at the first RNR NAK", want: reports("note", "receiver-not-ready").says("the capture ends"), play: func(d *stage, c, s *qp) {
+		c.Connect()
+		d.cite(s.RNR(c.Send(64), 0))
+	}},
 	{name: "the longest RNR wait", want: degrades("receiver-not-ready"), play: func(d *stage, c, s *qp) {
 		c.Connect()
 		send := d.cite(c.Send(64))
