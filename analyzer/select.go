@@ -15,7 +15,7 @@ import (
 type Selection struct {
 	// Hosts are as [ParseHost] returns them. On InfiniBand, the GID and IP address in a REQ match too.
 	Hosts       []string
-	QPs         []uint32
+	QPs         []uint32 //nolint:revive // the plural of QP, and not QPS
 	Ports       []uint16
 	Connections []int
 	// Since and Until keep what was active at some time between them.

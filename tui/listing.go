@@ -21,7 +21,7 @@ var connectionColumns = []column[*connection]{
 	{title: "VERDICT", cell: func(c *connection) string { return string(c.Verdict) }, ink: func(c *connection) ink { return verdictInk[c.Verdict] }},
 	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return report.WithoutQP(c.Client) }},
 	{title: "SERVER", elastic: true, cell: func(c *connection) string { return report.WithoutQP(c.Server) }},
-	{title: "QPS", spare: 1, cell: report.QPs},
+	{title: "QPS", spare: 1, cell: report.QPPair},
 	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
 	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
 	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},

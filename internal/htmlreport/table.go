@@ -58,7 +58,7 @@ func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 		Pair:       pairOf(c).String(),
 		From:       report.WithoutQP(c.Client),
 		To:         report.WithoutQP(c.Server),
-		QPNumbers:  report.QPs(c),
+		QPNumbers:  report.QPPair(c),
 		Carrier:    report.Carrier(c),
 		Time:       c.Start.UTC().Format("15:04:05.000"),
 		Offset:     c.Start.Sub(start).Microseconds(),

@@ -34,7 +34,7 @@ var (
 		{"VERDICT", false, 0, func(c *connection) string { return string(c.Verdict) }},
 		{"CLIENT", false, 0, func(c *connection) string { return WithoutQP(c.Client) }},
 		{"SERVER", false, 0, func(c *connection) string { return WithoutQP(c.Server) }},
-		{"QPS", false, 2, QPs},
+		{"QPS", false, 2, QPPair},
 		{"FABRIC", false, 7, func(c *connection) string { return c.Fabric + " " + c.Transport }},
 		{"SERVICE", false, 8, func(c *connection) string { return c.Service }},
 		{"START (UTC)", false, 9, func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
@@ -53,8 +53,8 @@ func WithoutQP(e analyzer.Endpoint) string {
 	return e.String()
 }
 
-// QPs gives the client's QP and the server's, as in "0x11/0x14", or "" if neither is known.
-func QPs(c *analyzer.Connection) string {
+// QPPair gives the client's QP and the server's, as in "0x11/0x14", or "" if neither is known.
+func QPPair(c *analyzer.Connection) string {
 	if c.Client.QP == 0 && c.Server.QP == 0 {
 		return ""
 	}

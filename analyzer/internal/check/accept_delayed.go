@@ -26,7 +26,7 @@ func acceptDelayed(h *handshake) *Finding {
 	if !deferred && (!slowToAccept(h.Handshake) || h.rep.Count > 1 || h.resendMissed()) {
 		return nil
 	}
-	began := h.View.First
+	began := h.First
 	if h.rep.Count > 0 {
 		wait := h.rep.First.Since(began)
 		if wait < slowAccept || h.rep.Count > 2 && !h.carriedData() {
@@ -61,7 +61,7 @@ func (h *handshake) citeDelay(f *Finding, mra track.Copies) *Finding {
 func (h *handshake) citeEnd(f *Finding, repeated track.Copies) *Finding {
 	if h.gaveUp() {
 		f.Symptom = "the client gave up before the CM could report " + cmUnreachable
-		return f.citeFrame(h.rej.First, "REJ", "the client gives up after %s", lasted(h.rej.First.Since(h.View.First)))
+		return f.citeFrame(h.rej.First, "REJ", "the client gives up after %s", lasted(h.rej.First.Since(h.First)))
 	}
 	over := h.exhausted(repeated) && !h.Saw(track.MRA)
 	f.Symptom, f.Stalled = symptom("client", cmUnreachable, over), !over

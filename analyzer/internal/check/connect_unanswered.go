@@ -17,7 +17,7 @@ func connectUnanswered(h *handshake) *Finding {
 
 	q := h.subject.requester(track.Client)
 	q.View = h.View
-	s := &silence{requester: &q, base: base, wire: &h.Handshake.Wire, since: h.req.First, allCorrupt: h.BadICRC}
+	s := &silence{requester: &q, base: base, wire: &h.Wire, since: h.req.First, allCorrupt: h.BadICRC}
 	if f := farRequest(h, s); f != nil {
 		return f
 	}

@@ -97,9 +97,8 @@ func (f *Finding) next(format string, args ...any) *Finding {
 	return f
 }
 
-func (f *Finding) suspect(check Name, cause, format string, args ...any) *Finding {
+func (f *Finding) suspect(check Name, cause, format string, args ...any) {
 	f.Candidates = append(f.Candidates, Candidate{check, cause, fmt.Sprintf(format, args...)})
-	return f
 }
 
 func (f *Finding) likely() *Finding {

@@ -46,7 +46,7 @@ func psnNeverSent(s *silence) *Finding {
 		return nil // the two agree, and the first packets go missing
 	}
 	f := s.explain(PSNMismatch, "%s expects PSN %v, but %v started at %v", s.target(), e.PSN, s.sender(), s.FirstPSN)
-	f.citeFrame(s.Requests.First, "request, PSN "+s.FirstPSN.String(), "the first request")
+	f.citeFrame(s.First, "request, PSN "+s.FirstPSN.String(), "the first request")
 	const fewPackets = 16
 	if gap := s.FirstPSN.Sub(e.PSN); gap > 0 && gap <= fewPackets {
 		f.likely().suspect(MTUBlackHole, "the sender did start there, and those packets are lost every time", "possible if this capture is from the receiver")

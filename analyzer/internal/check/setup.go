@@ -48,7 +48,7 @@ func (h *handshake) finding(check Name, severity Severity, format string, args .
 
 // service names what the client asked for.
 func (h *handshake) service() string {
-	id := h.Handshake.Service
+	id := h.Service
 	name := "service " + id.String()
 	switch {
 	case id == 0:

@@ -57,7 +57,7 @@ func judgeSlowness(q *requester, failed bool) []*Finding {
 		}
 	}
 	found = append(found, packetLoss(q, all[track.Gap], all[track.Timeout], all[track.Repeat]), congestion(q), harmlessReordering(q))
-	if !failed && q.Requests.Packets == 0 {
+	if !failed && q.Packets == 0 {
 		found = append(found, refusalsOnly(q))
 	}
 	return slices.DeleteFunc(found, func(f *Finding) bool { return f == nil })
