@@ -2,6 +2,9 @@ package slab
 
 import "golang.org/x/sys/unix"
 
-// preferHugePages is only advice, so a kernel that refuses it costs nothing but time.
-// Go puts large allocations on page boundaries, as madvise needs.
-func preferHugePages(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }
+// preferHugePages covers the partial pages at both ends too, or they would take most of the faults that are left.
+// It is only advice and changes no contents, so neither a neighbour nor a kernel that refuses it comes to harm.
+func preferHugePages(start, size uintptr) {
+	first, end := start&^(hugePage-1), (start+size+hugePage-1)&^(hugePage-1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, first, end-first, unix.MADV_HUGEPAGE)
+}

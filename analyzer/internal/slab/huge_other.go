@@ -2,4 +2,4 @@
 
 package slab
 
-func preferHugePages([]byte) {}
+func preferHugePages(_, _ uintptr) {}

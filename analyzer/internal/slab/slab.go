@@ -39,8 +39,8 @@ func (s *Slab[T]) New() *T {
 // Make is make([]T, n), with huge pages if the slice is large and the system has them.
 func Make[T any](n int) []T {
 	block := make([]T, n)
-	if size := n * int(unsafe.Sizeof(block[0])); size >= hugePage {
-		preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&block[0])), size))
+	if size := uintptr(n) * unsafe.Sizeof(block[0]); size >= hugePage/2 {
+		preferHugePages(uintptr(unsafe.Pointer(&block[0])), size)
 	}
 	return block
 }

@@ -220,7 +220,7 @@ func (f *flow) takeStray(s *Sample, unsent bool) {
 		}
 		stray.Last, stray.LastRequest = *s, request
 	case unsent && stray.Repeats == 0 && f.window.count > 0:
-		*stray = Stray{First: *s, Last: *s, Request: request, LastRequest: request, AfterProgress: f.requests.Worked()}
+		*stray = Stray{First: *s, Last: *s, Request: request, LastRequest: request}
 	}
 }
 

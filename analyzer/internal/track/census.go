@@ -10,8 +10,6 @@ type Census struct {
 	Kinds       [packet.KindMalformed + 1]uint64
 	// IWARP counts the TCP packets that belong to iWARP streams.
 	IWARP uint64
-	// Datagrams are UD packets other than MADs.
-	Datagrams uint64
 	// Unjudged packets have an opcode that no rule is known for.
 	Unjudged Counted
 	// Truncated packets are RDMA packets that the capture cut; CutCM are CM messages cut too short to use.

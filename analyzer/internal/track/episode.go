@@ -76,8 +76,6 @@ type Stray struct {
 	Request, LastRequest Sample
 	// Repeats counts those after the first, each of which followed a further request.
 	Repeats int
-	// AfterProgress is set if ordinary ACKs came before.
-	AfterProgress bool
 }
 
 // Refusal is a NAK that ends the connection, with what bears on its cause.

@@ -8,7 +8,7 @@ import (
 )
 
 // flow is every packet from one address to one QP, for one life of that QP.
-// What each packet touches comes first, to share cache lines.
+// The fields are in the order of use, to share cache lines: by every packet, by answers, by requests.
 type flow struct {
 	key     flowKey
 	peer    *flow
@@ -23,6 +23,8 @@ type flow struct {
 	pairing       Pairing
 	transport     bth.Transport
 	role          Role // within setup
+	heard         *Heard
+	trail         *trail
 
 	// answer is the latest that this flow carried with an AETH.
 	answer  Sample
@@ -44,9 +46,7 @@ type flow struct {
 
 	held     *held
 	recovery *recovery
-	heard    *Heard
 	commands *ulp.Commands
-	trail    *trail
 	setup    *setup
 	memory   *memory
 	credit   *creditWait

@@ -1,42 +1,52 @@
 package track
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+import (
+	"unsafe"
 
-// lookahead is how many packets have their flows fetched together: about as many loads as a processor overlaps.
-const lookahead = 32
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/prefetch"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
 
-// AddAll is Add for each packet, and faster. With thousands of flows, tracking
-// mostly waits for memory, one miss after another. Touching the next few packets'
-// flows first lets those misses overlap. It changes no result.
+// lead is how many packets earlier each step of fetching begins: about the time that one cache miss takes.
+const lead = 4
+
+// AddAll is Add for each packet, and faster. With thousands of flows, tracking mostly waits for
+// memory: for the packet, which another core decoded, then for its slot in the table, then for
+// its flow. So while one packet is tracked, those three are fetched for later ones.
 func (t *Tracker) AddAll(packets []packet.Packet) {
-	var hashes [lookahead]uint64
-	var flows [lookahead]*flow
-	for len(packets) > 0 {
-		next := packets[:min(lookahead, len(packets))]
-		packets = packets[len(next):]
-		if t.flows.count > 0 {
-			mask := uint64(len(t.flows.slots) - 1)
-			for i := range next {
-				p := &next[i]
-				hashes[i] = t.flows.hashOf(p.Src, p.Dst, p.Tunnel, p.DestQP)
-				t.warmth += t.flows.slots[hashes[i]&mask].hash
-			}
-			for i := range next {
-				if flows[i] = t.flows.guess(hashes[i]); flows[i] != nil {
-					t.warmth += flows[i].touch()
-				}
-			}
+	var ahead [4 * lead]struct {
+		hash uint64
+		flow *flow
+	}
+	const ring = uint(len(ahead))
+	for i := range packets {
+		if n := i + 4*lead; n < len(packets) {
+			prefetch.Value(&packets[n])
 		}
-		for i := range next {
-			t.expected = flows[i]
-			t.Add(&next[i])
+		if n := i + 2*lead; n < len(packets) && t.flows.count > 0 {
+			p, a := &packets[n], &ahead[uint(n)%ring]
+			a.hash = t.flows.hashOf(p.Src, p.Dst, p.Tunnel, p.DestQP)
+			prefetch.Value(t.flows.home(a.hash))
 		}
+		if n := i + lead; n < len(packets) && t.flows.count > 0 {
+			a := &ahead[uint(n)%ring]
+			a.flow = t.flows.guess(a.hash)
+			fetchFor(&packets[n], a.flow)
+		}
+		t.expected = ahead[uint(i)%ring].flow
+		t.Add(&packets[i])
 	}
 }
 
-// touch reads a word from each cache line that an ordinary packet needs. The sum only keeps the compiler from dropping the reads.
-func (f *flow) touch() uint64 {
-	r := &f.requests
-	return uint64(f.key.qp) + uint64(f.final) + f.answers + r.Packets + r.Verbs[Read].Bytes + uint64(r.First.Frame) +
-		uint64(f.window.count) + f.window.first[0].Address + uint64(f.wire.SrcPort)
+func fetchFor(p *packet.Packet, f *flow) {
+	switch {
+	case p.DestQP == ib.QPGeneralServices:
+		prefetch.Bytes(p.Payload)
+	case f == nil:
+	case p.Opcode.Operation().IsResponse():
+		prefetch.Head(f, unsafe.Offsetof(f.cursor))
+	default:
+		prefetch.Value(f)
+	}
 }

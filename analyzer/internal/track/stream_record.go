@@ -146,8 +146,6 @@ type Shutting struct {
 type ShutWindow struct {
 	// First and Last advertised zero, and Reopened more.
 	First, Last, Reopened Event
-	// Probes counts the sender's packets since Last.
-	Probes int
 }
 
 // FramingFault is the first break in a side's MPA framing, and what its receiver did next.

@@ -180,7 +180,7 @@ func (r *repair) windowShut(e *Event) {
 		w.First = *e
 		r.Shut.Count++
 	}
-	w.Last, w.Probes = *e, 0
+	w.Last = *e
 }
 
 func (r *repair) windowOpen(e *Event) {

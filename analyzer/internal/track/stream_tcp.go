@@ -73,9 +73,6 @@ func endOf(p *packet.Packet, e *Event) uint32 {
 func (s *sender) classify(p *packet.Packet, e *Event) (fresh bool) {
 	const congestionExperienced = 3
 	if p.PayloadLen == 0 && p.TCP.Flags&packet.FIN == 0 || s.isProbe(p, e) {
-		if s.repair != nil {
-			s.repair.Shut.Open.Probes++
-		}
 		return false
 	}
 	if p.TrafficClass&3 == congestionExperienced {

@@ -38,6 +38,9 @@ func (t *flowTable) hashOf(src, dst packet.Addr, tunnel uint32, qp ib.QPN) uint6
 	return mix(src.Lo^t.seed+(src.Hi^uint64(tunnel))*t.seed, dst.Lo^t.seed+(dst.Hi^uint64(qp))*t.seed)
 }
 
+// home returns the slot where the search for a hash begins.
+func (t *flowTable) home(hash uint64) *flowSlotEntry { return &t.slots[hash&uint64(len(t.slots)-1)] }
+
 // guess returns the flow with that hash, without looking at the flow itself.
 func (t *flowTable) guess(hash uint64) *flow {
 	mask := uint64(len(t.slots) - 1)
@@ -69,7 +72,7 @@ func (t *flowTable) insert(f *flow) {
 	if t.slots == nil {
 		t.slots, t.seed = make([]flowSlotEntry, 64), rand.Uint64()|1
 	}
-	if t.count++; 2*t.count > len(t.slots) {
+	if t.count++; 3*t.count > 2*len(t.slots) {
 		old := t.slots
 		t.slots = make([]flowSlotEntry, 2*len(old))
 		for _, s := range old {

@@ -39,7 +39,6 @@ type Tracker struct {
 	flows flowTable
 	// expected is probably the flow of the packet in hand; see AddAll.
 	expected   *flow
-	warmth     uint64
 	spare      []*flow
 	fresh      slab.Slab[flow]
 	routes     map[RouteKey]*route
@@ -134,8 +133,6 @@ func (t *Tracker) addRDMA(p *packet.Packet, at Moment) {
 		t.census.Duplicates.add(1, at)
 	case p.DestQP == ib.QPSubnetManagement || p.DestQP == ib.QPGeneralServices:
 		t.addMAD(p, at)
-	default:
-		t.census.Datagrams++
 	}
 }
 
