@@ -53,7 +53,6 @@ func ExampleAnalyzer() {
 	// Output:
 	// unknown
 	// healthy
-	// degraded
 	// stalled
 	// failed
 }

@@ -42,6 +42,7 @@ func (a *analysisFlags) options() analyzer.Options {
 // After Ctrl-C or a failure to read, use still gets what was read, with a
 // context that the next Ctrl-C cancels.
 func (e *env) analyze(ctx context.Context, names []string, options analyzer.Options, use func(context.Context, *analyzer.Report) error) error {
+	collectAt(readingGCPercent)
 	files, err := analyzer.Open(ctx, names, options)
 	if err != nil {
 		return err
@@ -52,7 +53,9 @@ func (e *env) analyze(ctx context.Context, names []string, options analyzer.Opti
 		ctx, stop = interruptible(context.WithoutCancel(ctx))
 		defer stop()
 	}
-	err = use(ctx, files.Report())
+	report := files.Report()
+	collectAt(writingGCPercent)
+	err = use(ctx, report)
 	if readErr := files.Err(); readErr != nil && !errors.Is(readErr, context.Canceled) {
 		return readErr
 	}

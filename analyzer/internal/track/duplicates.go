@@ -17,15 +17,40 @@ const (
 	hopLag = 10 * time.Millisecond
 )
 
-// duplicateFilter remembers recent packets by hash, to tell a mirror's second
-// copy from a resend. A collision only lets a copy pass as a resend.
+// recentPackets is how many packets may come between a copy and its original.
+const recentPackets = 1 << 12
+
+// duplicateFilter remembers the latest packets, to tell a mirror's second copy
+// from a resend. It must forget none early: each miss would be a false alarm.
 type duplicateFilter struct {
-	recent [1 << 12]struct {
-		hash, place uint64
-		Moment
-	}
+	// recent is a ring, indexed by a packet's position in the count.
+	recent [recentPackets]sighted
+	count  uint32
+	// latest holds, for each bucket of hashes, the position of the last packet in it.
+	latest [4 * recentPackets]uint32
 	// twin is the original of the latest copy, or nil if the two were seen in different places.
 	twin *Moment
+}
+
+type sighted struct {
+	Moment
+	hash  uint64
+	place uint32
+	// before is the position of the packet before this one in its bucket.
+	before uint32
+}
+
+// find returns the latest packet with that hash, or nil.
+func (d *duplicateFilter) find(hash uint64) *sighted {
+	age := uint32(0)
+	for at := d.latest[hash%uint64(len(d.latest))]; d.count-at >= age && d.count-at < recentPackets; {
+		seen := &d.recent[at%recentPackets]
+		if seen.hash == hash {
+			return seen
+		}
+		age, at = d.count-at+1, seen.before
+	}
+	return nil
 }
 
 // isCopy reports whether p only repeats a recent frame. A packet is no copy of
@@ -44,9 +69,9 @@ func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool
 // repeats is isCopy for a packet whose identity has been hashed.
 func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, provoked Ref) bool {
 	const direction = packet.Incoming | packet.Outgoing
-	place := uint64(binary.LittleEndian.Uint32(p.SrcMAC[2:]))<<32 | uint64(p.VLAN)<<20 | uint64(p.HopLimit)<<12 | uint64(p.Flags&direction) ^ uint64(p.Interface)<<56
-	seen := &d.recent[hash%uint64(len(d.recent))]
-	if seen.hash == hash && seen.Frame > provoked {
+	tags := uint32(p.VLAN)<<20 | uint32(p.HopLimit)<<12 | uint32(p.Flags&direction)<<4 | uint32(p.Interface)
+	place := binary.LittleEndian.Uint32(p.SrcMAC[2:]) + tags*0x9E3779B1
+	if seen := d.find(hash); seen != nil && seen.Frame > provoked {
 		if lag := at.Since(seen.Moment).Abs(); lag <= mirrorLag || lag <= hopLag && seen.place != place {
 			if d.twin = nil; seen.place == place {
 				d.twin = &seen.Moment
@@ -54,7 +79,10 @@ func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, prov
 			return true
 		}
 	}
-	seen.hash, seen.place, seen.Moment = hash, place, at
+	d.count++
+	bucket, entry := &d.latest[hash%uint64(len(d.latest))], &d.recent[d.count%recentPackets]
+	entry.Moment, entry.hash, entry.place, entry.before = at, hash, place, *bucket
+	*bucket = d.count
 	return false
 }
 

@@ -82,13 +82,13 @@ func (t *Tracker) newFlow(key flowKey, origin Origin) *flow {
 		t.trails--
 		f.trail = new(trail)
 	}
-	t.flows.insert(f)
+	t.flows.insert(t.flows.hash(&key), f)
 	return f
 }
 
 // release forgets a flow and keeps its memory for the next.
 func (t *Tracker) release(f *flow) {
-	t.flows.remove(f)
+	t.flows.remove(t.flows.hash(&f.key), f)
 	f.route.settle(f)
 	f.route.flows--
 	if f.trail != nil {

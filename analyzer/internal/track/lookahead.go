@@ -31,7 +31,7 @@ func (t *Tracker) AddAll(packets []packet.Packet) {
 		}
 		if n := i + lead; n < len(packets) && t.flows.count > 0 {
 			a := &ahead[uint(n)%ring]
-			a.flow = t.flows.guess(a.hash)
+			a.flow = t.flows.get(a.hash)
 			fetchFor(&packets[n], a.flow)
 		}
 		t.expected = ahead[uint(i)%ring].flow

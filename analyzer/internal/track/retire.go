@@ -28,8 +28,8 @@ func (t *Tracker) retire(f *flow) {
 
 func (t *Tracker) retireSetup(u *setup) {
 	for _, r := range Roles {
-		if u.hasID[r] && t.setups.byID[u.key(r)] == u {
-			delete(t.setups.byID, u.key(r))
+		if u.hasID[r] {
+			t.setups.byID.remove(t.setups.hashOf(u, r), u)
 		}
 	}
 	u.retired = true

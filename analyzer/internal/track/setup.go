@@ -27,16 +27,9 @@ type setup struct {
 	retired     bool
 }
 
-// commKey finds a handshake from either side's communication ID. It is a hash,
-// since Go's maps are far faster with one word, so a match has to be verified.
-type commKey uint64
-
-func commKeyOf(addr packet.Addr, tunnel, id uint32) commKey {
-	return commKey(mix(mix(addr.Hi, addr.Lo), uint64(tunnel)<<32|uint64(id)))
-}
-
 type setups struct {
-	byID map[commKey]*setup
+	// byID has each handshake under the communication ID of either side.
+	byID table[setup]
 	// closing is a ring of those that have ended and may still draw a late ACK or a resend.
 	closing [lingering]*setup
 	next    int
@@ -45,7 +38,11 @@ type setups struct {
 	handshakes slab.Slab[Handshake]
 }
 
-func (u *setup) key(r Role) commKey { return commKeyOf(u.ends[r], u.tunnel, u.ids[r]) }
+func (s *setups) hash(host packet.Addr, tunnel, id uint32) uint64 {
+	return mix(host.Lo^s.byID.seed+host.Hi*s.byID.seed, (uint64(tunnel)<<32|uint64(id))^s.byID.seed)
+}
+
+func (s *setups) hashOf(u *setup, r Role) uint64 { return s.hash(u.ends[r], u.tunnel, u.ids[r]) }
 
 // owner is the side under whose ID the handshake is always found.
 func (u *setup) owner() Role {
@@ -73,18 +70,20 @@ func (t *Tracker) register(u *setup, r Role, id uint32) {
 		return
 	}
 	u.ids[r], u.hasID[r] = id, true
-	if t.setups.byID == nil {
-		t.setups.byID = map[commKey]*setup{}
-	}
-	if old := t.setups.byID[u.key(r)]; old != nil && old != u {
+	hash := t.setups.hashOf(u, r)
+	switch old := t.setups.byID.get(hash); {
+	case old == u:
+		u.hasID[r] = false // a host that connects to itself has used one ID for both sides
+		return
+	case old != nil:
 		t.retireSetup(old)
 	}
-	t.setups.byID[u.key(r)] = u
+	t.setups.byID.insert(hash, u)
 }
 
 // find returns the handshake in which one host has that ID and the other is its peer, and the first one's role.
 func (s *setups) find(host, peer packet.Addr, tunnel, id uint32) (*setup, Role) {
-	if u := s.byID[commKeyOf(host, tunnel, id)]; u != nil {
+	if u := s.byID.get(s.hash(host, tunnel, id)); u != nil {
 		for _, r := range Roles {
 			if u.hasID[r] && u.ids[r] == id && u.ends[r] == host && u.ends[r.Peer()] == peer {
 				return u, r

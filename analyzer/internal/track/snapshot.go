@@ -72,6 +72,8 @@ func (t *Tracker) connections() (connections, lookups []*Connection) {
 		}
 	}
 	all = t.streams.appendOpen(t, all)
+	// The finished come nearly in order. With the open ones in order too, sorting all has little to do.
+	slices.SortFunc(all[len(t.finished.connections):], compareFirst)
 	slices.SortFunc(all, compareFirst)
 	connections = all[:0]
 	for _, c := range all {
@@ -93,12 +95,12 @@ type open struct {
 
 func (t *Tracker) open() []open {
 	var opens []open
-	for key, u := range t.setups.byID {
-		if key == u.key(u.owner()) {
+	for hash, u := range t.setups.byID.all() {
+		if hash == t.setups.hashOf(u, u.owner()) {
 			opens = append(opens, open{u, u.bothFlows()})
 		}
 	}
-	for f := range t.flows.all() {
+	for _, f := range t.flows.all() {
 		if f.setup == nil && (f.peer == nil || f.peer.setup == nil && f.origin < f.peer.origin) {
 			opens = append(opens, open{nil, f.ends()})
 		}

@@ -3,117 +3,80 @@ package track
 import (
 	"iter"
 	"math/rand/v2"
-
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
-// flowKey leaves out the UDP port, the RoCE version and the GRH, all of which may change within a flow.
-type flowKey struct {
-	src, dst packet.Addr
-	tunnel   uint32
-	qp       ib.QPN
-}
-
-func keyOf(p *packet.Packet) flowKey { return flowKey{p.Src, p.Dst, p.Tunnel, p.DestQP} }
-
-func (k *flowKey) route() RouteKey { return RouteKey{k.src, k.dst, k.tunnel} }
-
-// flowTable is a hash table with linear probing. It is looked up for every
-// packet, and takes a third of the time of a Go map with this key.
-type flowTable struct {
-	slots []flowSlotEntry
+// table finds values by a hash that the caller computes, with linear probing. Tracking
+// looks one up for every packet, and this takes a third of the time of a Go map.
+type table[T any] struct {
+	slots []slot[T]
 	count int
-	seed  uint64 // random, so that a capture cannot be made to collide
+	// seed goes into every hash. It is random, so that no capture can be made to collide.
+	seed uint64
 }
 
-type flowSlotEntry struct {
-	hash uint64
-	flow *flow
+type slot[T any] struct {
+	hash  uint64
+	value *T
 }
 
-func (t *flowTable) hash(k *flowKey) uint64 { return t.hashOf(k.src, k.dst, k.tunnel, k.qp) }
+func newTable[T any]() table[T] { return table[T]{slots: make([]slot[T], 64), seed: rand.Uint64() | 1} }
 
-func (t *flowTable) hashOf(src, dst packet.Addr, tunnel uint32, qp ib.QPN) uint64 {
-	return mix(src.Lo^t.seed+(src.Hi^uint64(tunnel))*t.seed, dst.Lo^t.seed+(dst.Hi^uint64(qp))*t.seed)
-}
+func (t *table[T]) mask() uint64 { return uint64(len(t.slots) - 1) }
 
 // home returns the slot where the search for a hash begins.
-func (t *flowTable) home(hash uint64) *flowSlotEntry { return &t.slots[hash&uint64(len(t.slots)-1)] }
+func (t *table[T]) home(hash uint64) *slot[T] { return &t.slots[hash&t.mask()] }
 
-// guess returns the flow with that hash, without looking at the flow itself.
-func (t *flowTable) guess(hash uint64) *flow {
-	mask := uint64(len(t.slots) - 1)
-	for i := hash & mask; ; i = (i + 1) & mask {
-		if s := &t.slots[i]; s.hash == hash || s.flow == nil {
-			return s.flow
+// get returns the first value with that hash, without looking at the value itself.
+func (t *table[T]) get(hash uint64) *T {
+	for i := hash & t.mask(); ; i = (i + 1) & t.mask() {
+		if s := &t.slots[i]; s.hash == hash || s.value == nil {
+			return s.value
 		}
 	}
 }
 
-func (k *flowKey) matches(p *packet.Packet) bool {
-	return k.qp == p.DestQP && k.src == p.Src && k.dst == p.Dst && k.tunnel == p.Tunnel
-}
-
-func (t *flowTable) find(k flowKey) *flow {
-	if t.count == 0 {
-		return nil
-	}
-	hash, mask := t.hash(&k), uint64(len(t.slots)-1)
-	for i := hash & mask; ; i = (i + 1) & mask {
-		s := &t.slots[i]
-		if s.flow == nil || s.hash == hash && s.flow.key == k {
-			return s.flow
-		}
-	}
-}
-
-func (t *flowTable) insert(f *flow) {
-	if t.slots == nil {
-		t.slots, t.seed = make([]flowSlotEntry, 64), rand.Uint64()|1
-	}
+func (t *table[T]) insert(hash uint64, value *T) {
 	if t.count++; 3*t.count > 2*len(t.slots) {
 		old := t.slots
-		t.slots = make([]flowSlotEntry, 2*len(old))
+		t.slots = make([]slot[T], 2*len(old))
 		for _, s := range old {
-			if s.flow != nil {
+			if s.value != nil {
 				t.place(s)
 			}
 		}
 	}
-	t.place(flowSlotEntry{t.hash(&f.key), f})
+	t.place(slot[T]{hash, value})
 }
 
-func (t *flowTable) place(s flowSlotEntry) {
-	mask := uint64(len(t.slots) - 1)
-	i := s.hash & mask
-	for t.slots[i].flow != nil {
-		i = (i + 1) & mask
+func (t *table[T]) place(s slot[T]) {
+	i := s.hash & t.mask()
+	for t.slots[i].value != nil {
+		i = (i + 1) & t.mask()
 	}
 	t.slots[i] = s
 }
 
-// remove takes out a flow that is in the table, and moves back the entries that had probed past it.
-func (t *flowTable) remove(f *flow) {
-	mask := uint64(len(t.slots) - 1)
-	hole := t.hash(&f.key) & mask
-	for t.slots[hole].flow != f {
+// remove takes out a value that is in the table, and moves back the entries that had probed past it.
+func (t *table[T]) remove(hash uint64, value *T) {
+	mask := t.mask()
+	hole := hash & mask
+	for t.slots[hole] != (slot[T]{hash, value}) {
 		hole = (hole + 1) & mask
 	}
-	for i := (hole + 1) & mask; t.slots[i].flow != nil; i = (i + 1) & mask {
+	for i := (hole + 1) & mask; t.slots[i].value != nil; i = (i + 1) & mask {
 		if home := t.slots[i].hash & mask; (i-home)&mask >= (i-hole)&mask {
 			t.slots[hole], hole = t.slots[i], i
 		}
 	}
-	t.slots[hole] = flowSlotEntry{}
+	t.slots[hole] = slot[T]{}
 	t.count--
 }
 
-// all yields the flows in an order that differs from run to run.
-func (t *flowTable) all() iter.Seq[*flow] {
-	return func(yield func(*flow) bool) {
+// all yields the entries in an order that differs from run to run.
+func (t *table[T]) all() iter.Seq2[uint64, *T] {
+	return func(yield func(uint64, *T) bool) {
 		for _, s := range t.slots {
-			if s.flow != nil && !yield(s.flow) {
+			if s.value != nil && !yield(s.hash, s.value) {
 				return
 			}
 		}

@@ -70,6 +70,7 @@ func New(config Config) *Tracker {
 		config: config, routes: map[RouteKey]*route{}, restarts: map[Ref]bool{},
 		windowSlots: sharedWindowSlots, trails: maxTrails, scanCredit: initialScanCredit,
 	}
+	t.flows.table, t.setups.byID = newTable[flow](), newTable[setup]()
 	limit := config.MaxConnections
 	t.fresh.Limit, t.setups.handshakes.Limit = limit, limit
 	t.finished.records.connections.Limit, t.finished.records.requests.Limit = limit, limit
@@ -118,7 +119,7 @@ func (t *Tracker) Add(p *packet.Packet) {
 }
 
 func (t *Tracker) addRDMA(p *packet.Packet, at Moment) {
-	if t.flows.count >= 2*t.config.MaxConnections || len(t.setups.byID) >= 2*t.config.MaxConnections {
+	if t.flows.count >= 2*t.config.MaxConnections || t.setups.byID.count >= 2*t.config.MaxConnections {
 		t.evictOpen()
 	}
 	switch transport := p.Opcode.Transport(); {

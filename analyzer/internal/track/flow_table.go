@@ -1,0 +1,38 @@
+package track
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// flowKey leaves out the UDP port, the RoCE version and the GRH, all of which may change within a flow.
+type flowKey struct {
+	src, dst packet.Addr
+	tunnel   uint32
+	qp       ib.QPN
+}
+
+func keyOf(p *packet.Packet) flowKey { return flowKey{p.Src, p.Dst, p.Tunnel, p.DestQP} }
+
+func (k *flowKey) route() RouteKey { return RouteKey{k.src, k.dst, k.tunnel} }
+
+func (k *flowKey) matches(p *packet.Packet) bool {
+	return k.qp == p.DestQP && k.src == p.Src && k.dst == p.Dst && k.tunnel == p.Tunnel
+}
+
+type flowTable struct{ table[flow] }
+
+func (t *flowTable) hash(k *flowKey) uint64 { return t.hashOf(k.src, k.dst, k.tunnel, k.qp) }
+
+func (t *flowTable) hashOf(src, dst packet.Addr, tunnel uint32, qp ib.QPN) uint64 {
+	return mix(src.Lo^t.seed+(src.Hi^uint64(tunnel))*t.seed, dst.Lo^t.seed+(dst.Hi^uint64(qp))*t.seed)
+}
+
+func (t *flowTable) find(k flowKey) *flow {
+	hash := t.hash(&k)
+	for i := hash & t.mask(); ; i = (i + 1) & t.mask() {
+		if s := &t.slots[i]; s.value == nil || s.hash == hash && s.value.key == k {
+			return s.value
+		}
+	}
+}
