@@ -63,6 +63,9 @@ func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool
 		mix(p.Src.Lo^p.Dst.Hi, p.Dst.Lo^p.Src.Hi)^uint64(p.ICRC)^uint64(p.PayloadLen)<<32^uint64(p.IPID)<<48,
 		mix(uint64(p.DestQP)<<40|uint64(p.PSN)<<16|uint64(p.Opcode)<<8|uint64(p.Syndrome), uint64(p.MSN|p.Length)<<32|uint64(p.Tunnel^uint32(p.SrcQP))),
 	)
+	if head := p.Payload; len(head) >= 24 { // what tells one cut MAD from the next
+		hash = mix(hash^binary.LittleEndian.Uint64(head[8:]), binary.LittleEndian.Uint64(head[16:]))
+	}
 	return d.repeats(hash, p, at, provoked)
 }
 

@@ -1,9 +1,11 @@
 package track
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
 // half is a connection of which only one flow is known.
@@ -14,8 +16,8 @@ type half struct {
 
 // joinLeftovers pairs the flows that no answer ever paired: UC, which has none,
 // and RC whose answers or requests were missed. It joins two flows if their UDP
-// port is the one derived from their QP numbers, or if they are the only two left
-// between their hosts. This holds for one snapshot only; later packets may know better.
+// port is the one derived from their QP numbers, if one has acknowledged just what the other
+// has sent, or if they are the only two left between their hosts. This holds for one snapshot only; later packets may know better.
 func joinLeftovers(opens []open) []open {
 	type class struct {
 		route     *route
@@ -37,6 +39,8 @@ func joinLeftovers(opens []open) []open {
 			continue
 		}
 		these, those = joinByPort(opens, these, those)
+		these, those = joinByPosition(opens, these, those)
+		those, these = joinByPosition(opens, those, these)
 		if len(these) == 1 && len(those) == 1 {
 			join(opens, these[0], those[0])
 		}
@@ -79,6 +83,41 @@ func joinByPort(opens []open, these, those []half) (restOfThese, restOfThose []h
 		restOfThose = append(restOfThose, rivals...)
 	}
 	return restOfThese, restOfThose
+}
+
+// joinByPosition joins requesters to the flows that have acknowledged all they sent, or nearly, and returns the rest.
+// That is left over when a capture shows each answer before its request, as one merged from two clocks does.
+func joinByPosition(opens []open, requesters, responders []half) (restOfRequesters, restOfResponders []half) {
+	const inFlight = 64
+	byOrigin := func(a, b half) int { return cmp.Compare(a.flow.origin, b.flow.origin) }
+	slices.SortFunc(requesters, byOrigin)
+	slices.SortFunc(responders, byOrigin)
+	at := map[ib.PSN][]half{}
+	for _, h := range responders {
+		if h.flow.answers > 0 {
+			at[h.flow.through] = append(at[h.flow.through], h)
+		} else {
+			restOfResponders = append(restOfResponders, h)
+		}
+	}
+	for _, h := range requesters {
+		joined := false
+		// A requester that has had to resend was not answered, whatever its PSN.
+		for ahead := 0; ahead < inFlight && !joined && h.flow.requesting() && h.flow.resent == 0; ahead++ {
+			psn := h.flow.requests.Next.Add(ahead)
+			if joined = len(at[psn]) > 0; joined {
+				join(opens, h, at[psn][0])
+				at[psn] = at[psn][1:]
+			}
+		}
+		if !joined {
+			restOfRequesters = append(restOfRequesters, h)
+		}
+	}
+	for _, rest := range at {
+		restOfResponders = append(restOfResponders, rest...)
+	}
+	return restOfRequesters, restOfResponders
 }
 
 func join(opens []open, a, b half) {

@@ -216,8 +216,8 @@ func TestPairingStopsWhenItsBudgetIsSpent(t *testing.T) {
 	}
 	f.SpendScanCredit()
 	f.answer(2, 0, bth.ACKNoCredits, 1)
-	if got := len(f.Snapshot().Connections); got != n+1 {
-		t.Errorf("got %d connections; want the answer left unpaired", got)
+	if first := f.Snapshot().Connections[0]; first.Pairing != track.Guessed || first.Sides[track.Client].Requests.Worked() {
+		t.Errorf("got pairing %d; want the answer left to the snapshot's guess", first.Pairing)
 	}
 	for psn := 1; psn < n/10; psn++ {
 		f.send(1, 2, 2, psn)

@@ -119,7 +119,9 @@ func (t *Tracker) attach(u *setup, at Moment, fresh bool) {
 		if f != nil && f.setup == u {
 			continue // a QP connected to itself
 		}
-		if f != nil && (f.setup != nil || fresh && f.first.Time < u.began().Time) {
+		// One that is already paired with the handshake's other flow is of this life, however early it came.
+		ours := f != nil && f.setup == nil && f.peer != nil && f.peer.setup == u
+		if f != nil && !ours && (f.setup != nil || fresh && f.first.Time < u.began().Time) {
 			t.retire(f)
 			f = nil
 		}

@@ -56,11 +56,14 @@ func (t *table[T]) place(s slot[T]) {
 	t.slots[i] = s
 }
 
-// remove takes out a value that is in the table, and moves back the entries that had probed past it.
+// remove takes out a value, and moves back the entries that had probed past it.
 func (t *table[T]) remove(hash uint64, value *T) {
 	mask := t.mask()
 	hole := hash & mask
 	for t.slots[hole] != (slot[T]{hash, value}) {
+		if t.slots[hole].value == nil {
+			return
+		}
 		hole = (hole + 1) & mask
 	}
 	for i := (hole + 1) & mask; t.slots[i].value != nil; i = (i + 1) & mask {
