@@ -31,6 +31,7 @@ func TestIWARPTerminates(t *testing.T) {
 	runStreamCases(t, []streamCase{
 		{name: "no receive", play: refused(iw.Terminate, 1, 2, 2, iw.Send(2, data)), want: notReady, says: "1 SEND had been accepted"},
 		{name: "no receive, from siw", play: refused(iw.SiwTerminate, 1, 2, 2, iw.Send(2, data)), want: notReady, says: "or too small a one"},
+		{name: "the receiver's status", play: refused(iw.Terminate, 1, 2, 5, iw.Send(2, data)), want: notReady, says: "receiver saw IBV_WC_LOC_LEN_ERR"},
 		{name: "too long", play: refused(iw.Terminate, 1, 2, 5, iw.Send(2, data)), want: notReady, says: "too long"},
 		{name: "no buffer for a READ is no missing receive", want: other, says: "had 5 READs open, and 192.0.2.2 accepts 4",
 			play: refused(iw.Terminate, 1, 2, 2, read, read, read, read, iw.ReadRequest(5, 0x100, 64, 64))},

@@ -30,7 +30,7 @@ var completionStatuses = []status{
 	{"SUCCESS", "", "The work request completed. A SEND can do so undelivered if the two sides' PSNs disagree.", []string{"psn-mismatch"}},
 	{"LOC_LEN_ERR", "local length error",
 		"On a receive, the message was longer than the buffer or its packets did not fit the path MTU. On a send, the message is longer than the port allows.",
-		[]string{"invalid-request", "path-mtu-mismatch"}},
+		[]string{"invalid-request", "path-mtu-mismatch", "receiver-not-ready"}},
 	{"LOC_QP_OP_ERR", "local qp operation error", "The work request does not suit the QP, for instance through too many segments or an opcode that it lacks." + local, nil},
 	{"LOC_EEC_OP_ERR", "local ee context operation error", onlyRD, nil},
 	{"LOC_PROT_ERR", "local protection error",

@@ -36,7 +36,9 @@ func terminated(q *streamSender) *Finding {
 		t.Cause, t.Swapped, t.Ambiguous = other, true, false
 	}
 	f := firstProven(t, terminationExplanations)
-	f.Symptom = "both sides saw " + streamEnded
+	if f.Symptom == "" {
+		f.Symptom = "both sides saw " + streamEnded
+	}
 	if t.Readable {
 		t.citeCause(f)
 	}
@@ -117,9 +119,11 @@ func terminateNoReceive(t *termination) *Finding {
 	switch {
 	case t.Cause == iwarp.MessageTooLong:
 		f.Headline = fmt.Sprintf("a SEND from %v was too long for the receive that %v had posted", t.sender(), t.receiver())
+		f.Symptom = "the receiver saw " + wcLocalLength + "; both sides saw " + streamEnded
 		return f.next("%s", enlarge)
 	case t.Swapped:
 		f.Headline = fmt.Sprintf("%v had no receive posted, or too small a one, for a SEND from %v, and ended the connection", t.receiver(), t.sender())
+		f.Symptom = "both sides saw " + streamEnded + "; if a receive was too small, it completed with " + wcLocalLength
 		f.note("siw gives this code in both cases")
 	}
 	if t.HasOffender && t.Offender.MSN > 1 {

@@ -2,6 +2,7 @@ package check
 
 // What the application is told. The text in quotes is libibverbs' own, so that it can be searched for in logs.
 const (
+	wcLocalLength     = `IBV_WC_LOC_LEN_ERR (1) "local length error"`
 	wcInvalidRequest  = `IBV_WC_REM_INV_REQ_ERR (9) "remote invalid request error"`
 	wcRemoteAccess    = `IBV_WC_REM_ACCESS_ERR (10) "remote access error"`
 	wcRemoteOperation = `IBV_WC_REM_OP_ERR (11) "remote operation error"`

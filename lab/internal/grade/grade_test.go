@@ -1,14 +1,20 @@
 package grade
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	reportformat "github.com/ibdump-analyze/ibdump-analyze/internal/report"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/outcome"
 )
 
 func (c Comparison) String() string {
@@ -57,6 +63,48 @@ func TestATapAnswersForItsOwnHostsErrors(t *testing.T) {
 			t.Errorf("%s: -want +got:\n%s", view, diff)
 		}
 	}
+}
+
+func TestCommittedCapturesAgreeWithTheirOutcomes(t *testing.T) {
+	corpus := testenv.Pcap(".")
+	rows, err := truth.Load(corpus)
+	if err != nil {
+		t.Fatal(err)
+	}
+	compared := 0
+	for _, row := range rows {
+		said, err := os.ReadFile(filepath.Join(corpus, row.Case, outcome.FileName))
+		if err != nil {
+			t.Fatal(err)
+		}
+		symptom, counters := compare(reportOn(t, corpus, row), string(said), row.View)
+		if err := errors.Join(symptom.Difference, counters.Difference); err != nil {
+			t.Errorf("%s: %v", row, err)
+		}
+		if symptom.Made {
+			compared++
+		}
+	}
+	if compared == 0 {
+		t.Error("no symptom was compared")
+	}
+}
+
+func reportOn(t *testing.T, corpus string, row truth.Row) []byte {
+	t.Helper()
+	files, err := row.Files(corpus, t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := analyzer.ReadFiles(t.Context(), files, analyzer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text bytes.Buffer
+	if err := reportformat.JSON(&text, result); err != nil {
+		t.Fatal(err)
+	}
+	return text.Bytes()
 }
 
 func TestTable(t *testing.T) {
