@@ -69,9 +69,9 @@ func Compare(good, bad *analyzer.Report) *Comparison {
 	}
 	goodProfile, badProfile := profileOf(good.Connections), profileOf(suspects)
 	for _, name := range slices.Concat(goodProfile.names, badProfile.without(goodProfile)) {
-		differences, comparable := differ(name, goodProfile.values[name], badProfile.values[name])
+		differences, known := differ(name, goodProfile.values[name], badProfile.values[name])
 		switch {
-		case !comparable:
+		case !known:
 			c.Unknown = append(c.Unknown, name)
 		case len(differences) == 0:
 			c.Same = append(c.Same, name)
@@ -104,7 +104,7 @@ func runOf(r *analyzer.Report, compared int) Run {
 }
 
 // differ compares one property, and says it once if both sides differ alike.
-func differ(name string, good, bad *[2]values) (differences []Difference, comparable bool) {
+func differ(name string, good, bad *[2]values) (differences []Difference, known bool) {
 	if good == nil || bad == nil {
 		return nil, false
 	}
@@ -113,7 +113,7 @@ func differ(name string, good, bad *[2]values) (differences []Difference, compar
 		if g.isEmpty() || b.isEmpty() {
 			continue
 		}
-		comparable = true
+		known = true
 		if b.departsFrom(g) {
 			differences = append(differences, Difference{
 				Name: name, Side: label, Good: g.String(), Bad: b.String(),
@@ -125,7 +125,7 @@ func differ(name string, good, bad *[2]values) (differences []Difference, compar
 		differences[0].Side = bothSides
 		differences = differences[:1]
 	}
-	return differences, comparable
+	return differences, known
 }
 
 // rank moves to the front what could explain a finding, in the order of the
