@@ -1,12 +1,11 @@
 package analyzer
 
 import (
+	"iter"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
 )
 
 // source is what a report was made from, which reading it again needs.
@@ -24,28 +23,25 @@ type builder struct {
 	groups check.Groups
 	// failing holds the routes of connections with an error.
 	failing map[track.RouteKey]bool
-	// names saves writing one host's address 100,000 times.
-	names map[packet.Addr]string
 }
 
 func buildReport(from *source) *Report {
-	inputs, vantages := from.inputs, from.vantages
-	connections := 0
-	for _, v := range vantages {
-		connections = max(connections, len(v.Connections))
-	}
+	vantages, connections := from.vantages, from.join()
+	// Both halves of the work wait mostly for memory, so a second core takes one.
+	listed := make(chan []Connection, 1)
+	go func() { listed <- listConnections(connections, vantages) }()
 	b := builder{
 		report: &Report{
-			Schema: Schema, Captures: describeCaptures(inputs, vantages), Relations: []Relation{}, Paths: []Path{},
-			Findings: []Finding{}, Connections: slab.Make[Connection](connections)[:0], Exchanges: []Exchange{}, Evictions: []Eviction{},
-			source: from,
+			Schema: Schema, Captures: describeCaptures(from.inputs, vantages), Relations: []Relation{}, Paths: []Path{},
+			Findings: []Finding{}, Exchanges: []Exchange{}, Evictions: []Eviction{}, source: from,
 		},
-		job: check.NewJob(vantages), failing: map[track.RouteKey]bool{}, names: map[packet.Addr]string{},
+		job: check.NewJob(vantages), failing: map[track.RouteKey]bool{},
 	}
-	var subject check.Subject
-	for id, j := range from.join() {
-		subject = j.subject()
-		b.addConnection(id, j, &subject)
+	judgements := b.judge(connections)
+	b.report.Connections = <-listed
+	for _, j := range judgements {
+		c := &b.report.Connections[j.index]
+		c.Verdict, c.Cause = j.verdict, j.cause
 	}
 	told := witnessed{}
 	for i, v := range vantages {
@@ -60,39 +56,36 @@ func buildReport(from *source) *Report {
 	return b.report
 }
 
-var pairings = [...]Pairing{
-	track.Unpaired: PairingNone, track.Guessed: PairingGuess, track.Inferred: PairingInferred, track.Declared: PairingHandshake,
+// judgement is what the checks say of the connection at an index.
+type judgement struct {
+	index   int
+	verdict Verdict
+	cause   string
 }
 
-func (b *builder) addConnection(id int, j joined, s *check.Subject) {
-	record := s.Setup.Connection
-	start, end := j.span()
-	c := Connection{
-		ID: id, Client: b.endpoint(s, track.Client), Server: b.endpoint(s, track.Server),
-		Fabric: fabricOf(record), Transport: record.Transport.String(), Service: record.Service.String(),
-		Pairing: pairings[record.Pairing], Start: timeOf(start), End: timeOf(end),
-		Packets: record.Packets(), joined: j,
+// judge groups the findings of all connections, and returns the verdicts other than healthy.
+func (b *builder) judge(connections iter.Seq2[int, joined]) (judgements []judgement) {
+	var subject check.Subject
+	index := -1
+	for id, j := range connections {
+		index++
+		subject = j.subject()
+		found := b.job.Judge(&subject)
+		verdict := verdictOf(&subject, found)
+		if verdict.Troubled() {
+			judgements = append(judgements, judgement{index, verdict, string(found[0].Check)})
+		} else if b.groups.AddHealthy(&subject); verdict != VerdictHealthy {
+			judgements = append(judgements, judgement{index: index, verdict: verdict})
+		}
+		if verdict.Rank() >= VerdictStalled.Rank() {
+			b.failing[j.view.Route(track.Client)], b.failing[j.view.Route(track.Server)] = true, true
+		}
+		for _, f := range found {
+			f.Connections = []int{id}
+			b.groups.Add(f)
+		}
 	}
-	for _, r := range track.Roles {
-		side := &s.From[r].Sides[r]
-		c.Packets += side.Packets - record.Sides[r].Packets
-		c.Bytes += side.Requests.Bytes()
-		c.Resent += side.Requests.Trouble.Resent
-	}
-	found := b.job.Judge(s)
-	if c.Verdict = verdictOf(s, found); c.Verdict.Troubled() {
-		c.Cause = string(found[0].Check)
-	} else {
-		b.groups.AddHealthy(s)
-	}
-	if c.Verdict.Rank() >= VerdictStalled.Rank() {
-		b.failing[record.Route(track.Client)], b.failing[record.Route(track.Server)] = true, true
-	}
-	for _, f := range found {
-		f.Connections = []int{id}
-		b.groups.Add(f)
-	}
-	b.report.Connections = append(b.report.Connections, c)
+	return judgements
 }
 
 // verdictOf follows from a connection's worst finding.
@@ -108,24 +101,6 @@ func verdictOf(s *check.Subject, found []*check.Finding) Verdict {
 		return VerdictHealthy
 	}
 	return VerdictUnknown
-}
-
-func fabricOf(c *track.Connection) string {
-	if c.Stream != nil {
-		return "iWARP"
-	}
-	return c.Fabric().String()
-}
-
-func (b *builder) endpoint(s *check.Subject, r track.Role) Endpoint {
-	side := &s.Setup.Sides[r]
-	name, known := b.names[side.Addr]
-	if !known {
-		name = side.Addr.String()
-		b.names[side.Addr] = name
-	}
-	// A QP's number is in the packets that are sent to it.
-	return Endpoint{Address: name, QP: uint32(max(side.QP, s.From[r.Peer()].Sides[r].QP)), Port: side.Port}
 }
 
 func (b *builder) addVantage(v *track.Snapshot, isNews func(*check.Finding) bool) {

@@ -25,17 +25,19 @@ type merged struct {
 	sides [2][]half
 }
 
-// join yields each connection once, with its ID, in the order that they began.
+// join yields each connection once, with its ID, in the order that they began. Several goroutines may range over it.
 func (s *source) join() iter.Seq2[int, joined] {
-	return func(yield func(int, joined) bool) {
-		if s.placed != nil && len(s.vantages) > 1 {
-			for i, j := range s.placed.connections() {
+	if s.placed != nil && len(s.vantages) > 1 {
+		all := s.placed.connections()
+		return func(yield func(int, joined) bool) {
+			for i, j := range all {
 				if !yield(i+1, j) {
 					return
 				}
 			}
-			return
 		}
+	}
+	return func(yield func(int, joined) bool) {
 		id := 0
 		for _, v := range s.vantages {
 			for _, c := range v.Connections {

@@ -26,8 +26,8 @@ func (b *batch) decode(d *packet.Decoder) {
 	d.DecodeAll(b.Frames, b.packets)
 }
 
-// batchesInFlight lets each goroutine run ahead a little, and keeps all the batches in the processor's cache.
-const batchesInFlight = 4
+// batchesInFlight lets the reader run far enough ahead to cover the time that waking it takes.
+const batchesInFlight = 6
 
 // pump reads a capture to its end and closes it. It hands each batch, decoded and
 // in order, to consume on the calling goroutine, the last with no frames and the

@@ -18,5 +18,5 @@ const (
 // decoded, and large enough that the read call hardly counts.
 const (
 	batchBytes  = 256 << 10
-	batchFrames = 2048
+	batchFrames = 1024
 )

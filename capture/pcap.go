@@ -1,8 +1,11 @@
 package capture
 
 import (
+	"encoding/binary"
 	"fmt"
 	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/prefetch"
 )
 
 const (
@@ -75,13 +78,14 @@ func (p *pcap) lengthsAgree(r pcapRecord) bool { return r.captured == r.length |
 
 func (p *pcap) scan(s *scan) stop {
 	data, at := s.data, 0
-	for !s.batch.full() {
+	for {
+		if at = p.scanUsual(s, at); s.batch.full() {
+			return stop{at: at}
+		}
 		if len(data)-at < pcapRecordLen {
 			return stop{at: at, need: pcapRecordLen}
 		}
-		// This is p.record, which is too large to be inlined.
-		b, o := data[at:at+pcapRecordLen], p.order
-		r := pcapRecord{o.u32(b), o.u32(b[4:]), o.u32(b[8:]), o.u32(b[12:])}
+		r := p.record(data[at:])
 		odd := !p.wellFormed(r) || !p.lengthsAgree(r) || !p.last.expects(r.second)
 		if odd {
 			if st, ok := p.vouch(r, data[at:], s.final); !ok {
@@ -104,7 +108,32 @@ func (p *pcap) scan(s *scan) stop {
 		p.last = clock{r.second, true}
 		at += size
 	}
-	return stop{at: at}
+}
+
+// scanUsual takes the records that need no judging, and returns where they end: little-endian,
+// of the same second as the one before, and whole or cut like the others. It takes half of scan's instructions.
+func (p *pcap) scanUsual(s *scan, at int) int {
+	if p.order.big || p.link == LinkERF || !p.last.set {
+		return at
+	}
+	data, frames := s.data[at:], s.batch.Frames
+	n := len(frames)
+	for frames = frames[:batchFrames]; n < len(frames) && len(data) >= pcapRecordLen; n++ {
+		le := binary.LittleEndian
+		r := pcapRecord{le.Uint32(data), le.Uint32(data[4:]), le.Uint32(data[8:]), le.Uint32(data[12:])}
+		size := pcapRecordLen + int(r.captured)
+		if r.second != p.last.second || !p.lengthsAgree(r) || !p.wellFormed(r) || size > len(data) {
+			break
+		}
+		prefetch.Ahead(frames, n)
+		s.number++
+		f := &frames[n]
+		f.Number, f.Length, f.Offset, f.Interface, f.Link = s.number, int(r.length), s.offset+int64(at+pcapRecordLen), 0, p.link
+		f.Data, f.Time = data[pcapRecordLen:size:size], time.Unix(int64(r.second), int64(r.fraction*p.tick)).UTC()
+		data, at = data[size:], at+size
+	}
+	s.batch.Frames = frames[:n]
+	return at
 }
 
 // maxLength keeps a packet's claimed length within an int on every platform.

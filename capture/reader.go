@@ -98,7 +98,7 @@ func (r *Reader) Next() (Frame, error) {
 	return r.current.Frames[r.next-1], nil
 }
 
-// ReadBatch replaces the contents of b with the next frames, at most 2048.
+// ReadBatch replaces the contents of b with the next frames, at most 1024.
 // Once it has a whole frame it does not wait for more, so it suits live pipes.
 // It returns frames or an error, never both; the errors are those of Next.
 func (r *Reader) ReadBatch(b *Batch) error {

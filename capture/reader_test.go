@@ -88,7 +88,7 @@ func TestBatchesOutliveLaterReads(t *testing.T) {
 	for {
 		var b capture.Batch
 		err := r.ReadBatch(&b)
-		if (err == nil) == (len(b.Frames) == 0) || len(b.Frames) > 2048 {
+		if (err == nil) == (len(b.Frames) == 0) || len(b.Frames) > 1024 {
 			t.Fatalf("%d frames and error %v", len(b.Frames), err)
 		}
 		if err != nil {

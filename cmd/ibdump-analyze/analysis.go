@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,7 +55,7 @@ func (e *env) analyze(ctx context.Context, names []string, options analyzer.Opti
 		defer stop()
 	}
 	report := files.Report()
-	collectAt(writingGCPercent)
+	defer time.AfterFunc(briefWriting, func() { collectAt(writingGCPercent) }).Stop()
 	err = use(ctx, report)
 	if readErr := files.Err(); readErr != nil && !errors.Is(readErr, context.Canceled) {
 		return readErr

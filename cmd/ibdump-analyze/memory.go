@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"runtime/debug"
+	"time"
 )
 
 // Reading makes next to no garbage, so collecting then only costs time. Writing a large
@@ -10,6 +11,8 @@ import (
 const (
 	readingGCPercent = 200
 	writingGCPercent = 25
+	// A report that is out within briefWriting is not worth a collection.
+	briefWriting = 15 * time.Millisecond
 )
 
 // collectAt sets how far the heap may grow between collections, unless the user has.

@@ -1,38 +1,63 @@
 package icrc
 
+import "encoding/binary"
+
 // Bulk verifies many packets with one call of crc32, which is several times
 // faster than a call each. A packet followed by its correct CRC leaves the
 // register at zero, ready for the next, so a row of good packets ends at zero
 // too. A row with bad ones does so once in 2^32, as a single bad packet does.
 //
-// The zero value is an empty row.
+// The zero value is ready.
 type Bulk struct {
-	used int
+	used    int
+	spoiled bool // an earlier row had a bad packet
 	// row fits the first-level cache. The extra block is for padding.
 	row [rowLen + blockLen]byte
 }
 
 const rowLen = 16 << 10
 
-// Add appends a packet to the row. It reports false if there is no room, or the packet is too short for its headers.
+// Add takes in a packet. It reports false for one that is longer than a row, or too short for its headers.
 func (b *Bulk) Add(f Framing, packet []byte) bool {
-	f, packet, bthAt := locate(f, packet)
-	end := b.used + lead + len(packet)
-	if bthAt == 0 || end > rowLen {
+	const usualBTH = ipv4Len + udpLen
+	bthAt := usualBTH
+	usual := f == FromIPv4 && len(packet) >= usualBTH+bthLen+Len && packet[0]&0x0F == ipv4Len/4
+	if !usual {
+		f, packet, bthAt = locate(f, packet)
+	}
+	size := lead + len(packet)
+	if bthAt == 0 || size > rowLen {
 		return false
 	}
-	entry := b.row[b.used:end]
+	if b.used+size > rowLen {
+		b.endRow()
+	}
+	entry := b.row[b.used : b.used+size]
+	b.used += size
 	copy(entry[lead:], packet)
-	prepare(f, entry, bthAt)
-	invert(entry[len(entry)-Len:])
-	b.used = end
+	binary.LittleEndian.PutUint32(entry[size-Len:], ^binary.LittleEndian.Uint32(packet[len(packet)-Len:]))
+	if usual { // this is prepare, with offsets that the compiler knows
+		head := (*[lead + usualBTH + bthLen]byte)(entry)
+		binary.LittleEndian.PutUint32(head[:], 0xFFFFFFFF)
+		maskIPv4(head[lead:])
+		maskUDP(head[lead:], usualBTH)
+		maskBTH(head[lead:], usualBTH)
+	} else {
+		prepare(f, entry, bthAt)
+	}
 	return true
 }
 
-// AllGood reports whether every packet of the row has its correct ICRC, and empties the row.
-func (b *Bulk) AllGood() bool {
+func (b *Bulk) endRow() {
 	row := b.row[:(b.used+blockLen-1)&^(blockLen-1)]
 	clear(row[b.used:]) // trailing zeros keep a register of zero at zero, and any other away from it
-	b.used = 0
-	return sum(row) == ^uint32(0)
+	b.used, b.spoiled = 0, b.spoiled || sum(row) != ^uint32(0)
+}
+
+// AllGood reports whether every packet since the last call has its correct ICRC.
+func (b *Bulk) AllGood() bool {
+	b.endRow()
+	good := !b.spoiled
+	b.spoiled = false
+	return good
 }

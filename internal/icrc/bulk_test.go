@@ -13,7 +13,7 @@ func TestBulkAgreesWithSingle(t *testing.T) {
 	var bulk Bulk
 	for row := range 2000 {
 		want := true
-		for range dice.IntN(12) {
+		for range dice.IntN(1 + row%64) { // up to several rows
 			framing, packet := Framing(dice.IntN(4)), make([]byte, 68+dice.IntN(1200))
 			for i := range packet {
 				packet[i] = byte(dice.Uint32())
@@ -21,7 +21,7 @@ func TestBulkAgreesWithSingle(t *testing.T) {
 			packet[0] = 0x45
 			icrc, _ := single.Compute(framing, packet)
 			binary.LittleEndian.PutUint32(packet[len(packet)-Len:], icrc)
-			if dice.IntN(8) == 0 { // some of these bits are masked, and then do no harm
+			if dice.IntN(24) == 0 { // some of these bits are masked, and then do no harm
 				packet[1+dice.IntN(len(packet)-1)] ^= 1 << dice.IntN(8)
 			}
 			want = want && single.Verify(framing, packet)

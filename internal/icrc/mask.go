@@ -97,13 +97,17 @@ func maskVariantFields(f Framing, d []byte, bthAt int) {
 	case FromLRH:
 		d[0] |= 0xF0 // virtual lane
 	case FromIPv4:
-		d[1], d[8], d[10], d[11] = 0xFF, 0xFF, 0xFF, 0xFF // TOS, TTL, header checksum
+		maskIPv4(d)
 	case FromGRH, FromIPv6:
 		d[0] |= 0x0F
 		d[1], d[2], d[3], d[7] = 0xFF, 0xFF, 0xFF, 0xFF // traffic class, flow label, hop limit
 	}
 	if f == FromIPv4 || f == FromIPv6 {
-		d[bthAt-2], d[bthAt-1] = 0xFF, 0xFF // UDP checksum
+		maskUDP(d, bthAt)
 	}
-	d[bthAt+4] = 0xFF // FECN and BECN
+	maskBTH(d, bthAt)
 }
+
+func maskIPv4(d []byte)           { d[1], d[8], d[10], d[11] = 0xFF, 0xFF, 0xFF, 0xFF } // TOS, TTL, header checksum
+func maskUDP(d []byte, bthAt int) { d[bthAt-2], d[bthAt-1] = 0xFF, 0xFF }               // checksum
+func maskBTH(d []byte, bthAt int) { d[bthAt+4] = 0xFF }                                 // FECN and BECN

@@ -32,9 +32,9 @@ type Decoder struct {
 	bth bth.BTH
 
 	single     icrc.Single
-	row        *icrc.Bulk
-	unverified []unverified
+	bulk       *icrc.Bulk
 	inBulk     bool
+	sawBadICRC bool
 }
 
 // Decode overwrites all of p with what the frame holds. It accepts any bytes,

@@ -3,54 +3,39 @@ package packet
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/icrc"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/prefetch"
 )
 
-// unverified is a packet whose ICRC is in the decoder's row.
-type unverified struct {
-	result  *CRC
-	bytes   []byte
-	framing icrc.Framing
+// DecodeAll is Decode for each frame, and faster, because it presumes that the ICRCs
+// are good and verifies them together. If one is bad, it starts over to find which.
+func (d *Decoder) DecodeAll(frames []capture.Frame, packets []Packet) {
+	if d.bulk == nil {
+		d.bulk = new(icrc.Bulk)
+	}
+	// A mirror that spoils one batch's ICRCs will spoil the next one's too.
+	if !d.sawBadICRC {
+		d.inBulk = true
+		d.decodeEach(frames, packets)
+		if d.inBulk = false; d.bulk.AllGood() {
+			return
+		}
+	}
+	d.sawBadICRC = false
+	d.decodeEach(frames, packets)
 }
 
-// DecodeAll is Decode for each frame, and faster, because it verifies the ICRCs in bulk.
-func (d *Decoder) DecodeAll(frames []capture.Frame, packets []Packet) {
-	if d.row == nil {
-		d.row = new(icrc.Bulk)
-	}
-	d.inBulk = true
+func (d *Decoder) decodeEach(frames []capture.Frame, packets []Packet) {
+	packets = packets[:len(frames)]
 	for i := range frames {
+		prefetch.Ahead(packets, i)
 		d.Decode(&frames[i], &packets[i])
 	}
-	d.verifyRow()
-	d.inBulk = false
 }
 
 func (d *Decoder) verify(framing icrc.Framing, packet []byte, p *Packet) {
-	p.CRC = CRCGood
-	if d.inBulk {
-		if d.row.Add(framing, packet) {
-			d.unverified = append(d.unverified, unverified{&p.CRC, packet, framing})
-			return
-		}
-		if len(d.unverified) > 0 {
-			d.verifyRow()
-			d.verify(framing, packet, p)
-			return
-		}
+	if d.inBulk && d.bulk.Add(framing, packet) || d.single.Verify(framing, packet) {
+		p.CRC = CRCGood
+	} else {
+		p.CRC, d.sawBadICRC = CRCBad, true
 	}
-	if !d.single.Verify(framing, packet) {
-		p.CRC = CRCBad
-	}
-}
-
-// verifyRow settles the packets that were presumed good.
-func (d *Decoder) verifyRow() {
-	if !d.row.AllGood() {
-		for _, u := range d.unverified {
-			if !d.single.Verify(u.framing, u.bytes) {
-				*u.result = CRCBad
-			}
-		}
-	}
-	d.unverified = d.unverified[:0]
 }

@@ -16,7 +16,16 @@ const maxHex = 32
 // with zeros and does not send its length, so those can never be told apart.
 type data []byte
 
-func trim(b []byte) data { return bytes.TrimRight(b, "\x00") }
+// Trim drops the trailing zeros of private data, which is mostly nothing else.
+func Trim(b []byte) []byte {
+	for len(b) >= 8 && [8]byte(b[len(b)-8:]) == [8]byte{} {
+		b = b[:len(b)-8]
+	}
+	for len(b) > 0 && b[len(b)-1] == 0 {
+		b = b[:len(b)-1]
+	}
+	return b
+}
 
 func (d data) u8(at int) uint8 {
 	if at >= len(d) {

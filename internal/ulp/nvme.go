@@ -42,7 +42,7 @@ var nvmeStatuses = []string{
 func isNVMeRequest(d data) bool {
 	const smallestQueue = 8 // below this, two neighbouring numbers prove little
 	entries := d.little(nvmeReceiveSize, 2)
-	return d.little(nvmeFormat, 2) == 0 && len(trim(d)) <= nvmeRequestLen &&
+	return d.little(nvmeFormat, 2) == 0 && len(Trim(d)) <= nvmeRequestLen &&
 		entries >= smallestQueue && entries == d.little(nvmeSendSize, 2)+1
 }
 

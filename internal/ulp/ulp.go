@@ -72,6 +72,7 @@ func Identify(serviceID uint64, port uint16, request []byte) Protocol {
 	}
 	// These two have no magic number and are often moved to other ports.
 	switch {
+	case len(Trim(d)) == 0:
 	case isNVMeRequest(d):
 		return NVMe
 	case isSRPRequest(d, srpNative), isSRPRequest(d, srpOverIP):
@@ -102,7 +103,7 @@ func byPort(port uint16) Protocol {
 // What does not fit the protocol is shown as text if it is text, else as hex.
 // It returns nil if there is nothing to say.
 func Describe(p Protocol, stage Stage, private []byte) []Field {
-	d := trim(private)
+	d := data(Trim(private))
 	if len(d) == 0 {
 		return nil
 	}
@@ -138,7 +139,7 @@ func decode(p Protocol, stage Stage, d data) []Field {
 // Refusal says in words why a request was rejected. Data that the protocol does
 // not explain comes back as quoted text or hex, and no data as "".
 func Refusal(p Protocol, request, reject []byte) string {
-	asked, d := trim(request), trim(reject)
+	asked, d := data(Trim(request)), data(Trim(reject))
 	switch {
 	case len(d) == 0:
 		return ""

@@ -2,4 +2,8 @@
 
 package slab
 
+import "unsafe"
+
 func preferHugePages(_, _ uintptr) {}
+
+func populate(unsafe.Pointer, uintptr) {}

@@ -4,7 +4,11 @@
 // tracking. Large blocks can be backed by huge pages, which take 512 times fewer.
 package slab
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/prefetch"
+)
 
 const (
 	firstBlock = 32
@@ -12,6 +16,8 @@ const (
 	// largestBlock bounds, in bytes, what a last block leaves unused.
 	largestBlock = 8 << 20
 	hugePage     = 2 << 20
+	// lookahead is how many bytes ahead of their use a large block's pages are asked for.
+	lookahead = hugePage / 8
 )
 
 // Slab hands out zero values of T. A block lives as long as any of its values,
@@ -20,6 +26,8 @@ type Slab[T any] struct {
 	Limit int
 	free  []T
 	size  int
+	// unasked counts the values at the end of free whose pages nobody has asked for.
+	unasked int
 }
 
 // New returns a pointer to a zero value.
@@ -30,9 +38,17 @@ func (s *Slab[T]) New() *T {
 		}
 		s.size = min(max(firstBlock, s.size*growth), largestBlock/int(unsafe.Sizeof(s.free[0])), s.Limit)
 		s.free, s.Limit = Make[T](s.size), s.Limit-s.size
+		s.unasked = s.size
+	}
+	// Clearing a huge page takes a millisecond, which another core can spend.
+	if step := lookahead / int(unsafe.Sizeof(s.free[0])); len(s.free)-s.unasked < step && s.unasked >= step {
+		go populate(unsafe.Pointer(&s.free[len(s.free)-s.unasked]), lookahead)
+		s.unasked -= step
 	}
 	value := &s.free[0]
-	s.free = s.free[1:]
+	if s.free = s.free[1:]; len(s.free) > 1 {
+		prefetch.ForWriting(prefetch.Value(&s.free[1]))
+	}
 	return value
 }
 

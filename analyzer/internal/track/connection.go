@@ -163,7 +163,7 @@ func (c *Connection) Closed() Moment {
 	if c.Handshake == nil {
 		return Moment{}
 	}
-	return c.Handshake.first[DREQ]
+	return c.Handshake.first(DREQ)
 }
 
 // Route returns the key of the direction in which one side sends.

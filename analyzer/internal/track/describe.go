@@ -82,9 +82,10 @@ func (c *Connection) describeSetup(u *setup) {
 	}
 	for s := range steps {
 		if u.Saw(s) {
-			copies := u.Copies(s)
-			c.cover(copies.First)
-			c.cover(copies.Last)
+			c.cover(u.first(s))
+		}
+		if u.counts[s] > 1 {
+			c.cover(u.rare.last[s])
 		}
 	}
 	if u.commands != nil {

@@ -24,12 +24,21 @@ const recentPackets = 1 << 12
 // from a resend. It must forget none early: each miss would be a false alarm.
 type duplicateFilter struct {
 	// recent is a ring, indexed by a packet's position in the count.
-	recent [recentPackets]sighted
-	count  uint32
-	// latest holds, for each bucket of hashes, the position of the last packet in it.
-	latest [4 * recentPackets]uint32
+	recent  [recentPackets]sighted
+	count   uint16
+	buckets [4 * recentPackets]bucket
+	// unindexed counts the latest packets that are in no chain yet.
+	unindexed uint64
 	// twin is the original of the latest copy, or nil if the two were seen in different places.
 	twin *Moment
+}
+
+// bucket is the head of a chain of recent packets.
+type bucket struct {
+	latest uint16 // a position
+	// signs has a bit for each hash in the chain. It spares nearly all packets
+	// the walk, and the processor a branch that it cannot predict.
+	signs uint16
 }
 
 type sighted struct {
@@ -37,13 +46,12 @@ type sighted struct {
 	hash  uint64
 	place uint32
 	// before is the position of the packet before this one in its bucket.
-	before uint32
+	before uint16
 }
 
-// find returns the latest packet with that hash, or nil.
-func (d *duplicateFilter) find(hash uint64) *sighted {
-	age := uint32(0)
-	for at := d.latest[hash%uint64(len(d.latest))]; d.count-at >= age && d.count-at < recentPackets; {
+// find returns the latest packet with that hash in the chain that starts at a position, or nil.
+func (d *duplicateFilter) find(hash uint64, at uint16) *sighted {
+	for age := uint16(0); d.count-at >= age && d.count-at < recentPackets; {
 		seen := &d.recent[at%recentPackets]
 		if seen.hash == hash {
 			return seen
@@ -56,8 +64,57 @@ func (d *duplicateFilter) find(hash uint64) *sighted {
 // isCopy reports whether p only repeats a recent frame. A packet is no copy of
 // one from before provoked, the latest frame that gave its sender cause to send again.
 func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool {
+	return d.repeats(identityOf(p), p, at, provoked)
+}
+
+// repeats is isCopy for a packet whose identity has been hashed.
+func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, provoked Ref) bool {
+	d.index()
+	if b, sign := d.bucketOf(hash, d.count); b.signs&sign != 0 {
+		if seen := d.find(hash, b.latest); seen != nil && seen.Frame > provoked {
+			samePlace := seen.place == placeOf(p)
+			if lag := at.Since(seen.Moment).Abs(); lag <= mirrorLag || lag <= hopLag && !samePlace {
+				if d.twin = nil; samePlace {
+					d.twin = &seen.Moment
+				}
+				return true
+			}
+		}
+	}
+	d.remember(hash, p, at)
+	return false
+}
+
+// remember takes in a packet that is no copy.
+func (d *duplicateFilter) remember(hash uint64, p *packet.Packet, at Moment) {
+	d.count++
+	d.unindexed++
+	entry := &d.recent[d.count%recentPackets]
+	entry.Moment, entry.hash, entry.place = at, hash, placeOf(p)
+}
+
+// index chains the packets that have been remembered since the last search. Healthy traffic needs none.
+func (d *duplicateFilter) index() {
+	for age := min(d.unindexed, recentPackets); age > 0; age-- {
+		position := d.count - uint16(age-1)
+		entry := &d.recent[position%recentPackets]
+		b, sign := d.bucketOf(entry.hash, position)
+		entry.before, b.latest, b.signs = b.latest, position, b.signs|sign
+	}
+	d.unindexed = 0
+}
+
+// bucketOf returns a hash's bucket and sign. It empties a bucket whose whole chain is too old at that position.
+func (d *duplicateFilter) bucketOf(hash uint64, position uint16) (_ *bucket, sign uint16) {
+	b := &d.buckets[hash%uint64(len(d.buckets))]
+	b.signs &= uint16((int32(position-b.latest) - recentPackets) >> 31)
+	return b, 1 << (hash >> 60)
+}
+
+// identityOf hashes what a packet has in common with its copies.
+func identityOf(p *packet.Packet) uint64 {
 	if p.CRC == packet.CRCGood { // then the ICRC is a hash of all the rest
-		return d.repeats(mix(uint64(p.ICRC)<<32|uint64(p.Tunnel), uint64(p.DestQP)<<32|uint64(p.PSN)), p, at, provoked)
+		return mix(uint64(p.ICRC)<<32|uint64(p.Tunnel), uint64(p.DestQP)<<32|uint64(p.PSN))
 	}
 	hash := mix(
 		mix(p.Src.Lo^p.Dst.Hi, p.Dst.Lo^p.Src.Hi)^uint64(p.ICRC)^uint64(p.PayloadLen)<<32^uint64(p.IPID)<<48,
@@ -66,27 +123,14 @@ func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool
 	if head := p.Payload; len(head) >= 24 { // what tells one cut MAD from the next
 		hash = mix(hash^binary.LittleEndian.Uint64(head[8:]), binary.LittleEndian.Uint64(head[16:]))
 	}
-	return d.repeats(hash, p, at, provoked)
+	return hash
 }
 
-// repeats is isCopy for a packet whose identity has been hashed.
-func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, provoked Ref) bool {
+// placeOf hashes what tells one point of the path from another.
+func placeOf(p *packet.Packet) uint32 {
 	const direction = packet.Incoming | packet.Outgoing
 	tags := uint32(p.VLAN)<<20 | uint32(p.HopLimit)<<12 | uint32(p.Flags&direction)<<4 | uint32(p.Interface)
-	place := binary.LittleEndian.Uint32(p.SrcMAC[2:]) + tags*0x9E3779B1
-	if seen := d.find(hash); seen != nil && seen.Frame > provoked {
-		if lag := at.Since(seen.Moment).Abs(); lag <= mirrorLag || lag <= hopLag && seen.place != place {
-			if d.twin = nil; seen.place == place {
-				d.twin = &seen.Moment
-			}
-			return true
-		}
-	}
-	d.count++
-	bucket, entry := &d.latest[hash%uint64(len(d.latest))], &d.recent[d.count%recentPackets]
-	entry.Moment, entry.hash, entry.place, entry.before = at, hash, place, *bucket
-	*bucket = d.count
-	return false
+	return binary.LittleEndian.Uint32(p.SrcMAC[2:]) + tags*0x9E3779B1
 }
 
 // mix hashes two words by folding their product.

@@ -58,7 +58,7 @@ type flow struct {
 // flowOf returns the packet's flow, which it makes if need be.
 func (t *Tracker) flowOf(p *packet.Packet, at Moment) *flow {
 	f := t.expected
-	if f == nil || !f.key.matches(p) || f.route == nil { // a released flow has no route
+	if f == nil || !f.key.is(p.Src, p.Dst, p.Tunnel, p.DestQP) || f.route == nil { // a released flow has no route
 		if f = t.flows.find(keyOf(p)); f == nil {
 			f = t.newFlow(keyOf(p), originOf(at.Frame, flowSlot, Client))
 		}

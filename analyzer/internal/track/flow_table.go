@@ -16,8 +16,9 @@ func keyOf(p *packet.Packet) flowKey { return flowKey{p.Src, p.Dst, p.Tunnel, p.
 
 func (k *flowKey) route() RouteKey { return RouteKey{k.src, k.dst, k.tunnel} }
 
-func (k *flowKey) matches(p *packet.Packet) bool {
-	return k.qp == p.DestQP && k.src == p.Src && k.dst == p.Dst && k.tunnel == p.Tunnel
+// is compares field by field, since == on a struct of this size is a call.
+func (k *flowKey) is(src, dst packet.Addr, tunnel uint32, qp ib.QPN) bool {
+	return k.qp == qp && k.src == src && k.dst == dst && k.tunnel == tunnel
 }
 
 type flowTable struct{ table[flow] }
@@ -31,7 +32,7 @@ func (t *flowTable) hashOf(src, dst packet.Addr, tunnel uint32, qp ib.QPN) uint6
 func (t *flowTable) find(k flowKey) *flow {
 	hash := t.hash(&k)
 	for i := hash & t.mask(); ; i = (i + 1) & t.mask() {
-		if s := &t.slots[i]; s.value == nil || s.hash == hash && s.value.key == k {
+		if s := &t.slots[i]; s.value == nil || s.hash == hash && s.value.key.is(k.src, k.dst, k.tunnel, k.qp) {
 			return s.value
 		}
 	}

@@ -52,17 +52,21 @@ type Handshake struct {
 	BadICRC bool
 
 	counts [steps]uint16
-	first  [steps]Moment
+	usual  [usualSteps]Moment // see first
 	origin Origin
 	// What few handshakes have is kept apart, since there may be 100,000 of them.
 	rare *rareFacts
 }
 
+// usualSteps are all but MRA and REJ.
+const usualSteps = steps - 2
+
 type rareFacts struct {
-	last    [steps]Moment
-	more    []Ref             // the frames that are not the first of their step, up to maxCMFrames
-	private [3]string         // by ulp.Stage
-	aliases [2][2]packet.Addr // by role: the GID and IP address behind a LID
+	mra, rej Moment
+	last     [steps]Moment
+	more     []Ref             // the frames that are not the first of their step, up to maxCMFrames
+	private  [3]string         // by ulp.Stage
+	aliases  [2][2]packet.Addr // by role: the GID and IP address behind a LID
 }
 
 // Offer is what a REQ declared.
@@ -92,11 +96,29 @@ type Accept struct {
 
 // Copies returns the sightings of a step.
 func (h *Handshake) Copies(s Step) Copies {
-	c := Copies{First: h.first[s], Last: h.first[s], Count: int(h.counts[s])}
+	c := Copies{First: h.first(s), Last: h.first(s), Count: int(h.counts[s])}
 	if c.Count > 1 {
 		c.Last = h.rare.last[s]
 	}
 	return c
+}
+
+// first returns a step's first sighting, if there was one.
+func (h *Handshake) first(s Step) Moment {
+	if !h.Saw(s) {
+		return Moment{}
+	}
+	return *h.placeOf(s)
+}
+
+func (h *Handshake) placeOf(s Step) *Moment {
+	switch s {
+	case MRA:
+		return &h.facts().mra
+	case REJ:
+		return &h.facts().rej
+	}
+	return &h.usual[[steps]uint8{REP: 1, RTU: 2, DREQ: 3, DREP: 4}[s]]
 }
 
 // Saw reports whether the step was seen.
@@ -193,7 +215,7 @@ func (h *Handshake) facts() *rareFacts {
 // record counts a sighting and reports whether it is the first.
 func (h *Handshake) record(s Step, at Moment) bool {
 	if h.counts[s] == 0 {
-		h.counts[s], h.first[s] = 1, at
+		h.counts[s], *h.placeOf(s) = 1, at
 		return true
 	}
 	h.counts[s] = max(h.counts[s], h.counts[s]+1) // saturates
@@ -213,9 +235,9 @@ func (h *Handshake) noteFrame(frame Ref) {
 
 // Frames returns the frames of the CM messages, in no order.
 func (h *Handshake) Frames() (frames []Ref) {
-	for _, m := range h.first {
-		if m.Seen() {
-			frames = append(frames, m.Frame)
+	for s := range steps {
+		if h.Saw(s) {
+			frames = append(frames, h.first(s).Frame)
 		}
 	}
 	if h.rare != nil {
@@ -225,13 +247,7 @@ func (h *Handshake) Frames() (frames []Ref) {
 }
 
 func (h *Handshake) keepPrivate(stage ulp.Stage, data []byte) {
-	for len(data) >= 8 && string(data[len(data)-8:]) == "\x00\x00\x00\x00\x00\x00\x00\x00" {
-		data = data[:len(data)-8]
-	}
-	for len(data) > 0 && data[len(data)-1] == 0 {
-		data = data[:len(data)-1]
-	}
-	if len(data) > 0 {
+	if data = ulp.Trim(data); len(data) > 0 {
 		h.facts().private[stage] = string(data)
 	}
 }

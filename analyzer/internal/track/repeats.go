@@ -1,5 +1,31 @@
 package track
 
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+)
+
+// mirrored reports whether a packet of a flow is only the capture's second copy.
+func (t *Tracker) mirrored(f *flow, p *packet.Packet, s *Sample, answer bool) bool {
+	if f.isNews(s, answer) {
+		t.duplicates.remember(identityOf(p), p, s.Moment)
+		return false
+	}
+	provoked := f.naked
+	if answer && f.peer != nil {
+		provoked = f.peer.resent
+	}
+	return t.duplicates.isCopy(p, s.Moment, provoked) && !t.sentTwice(f, s)
+}
+
+// isNews reports whether a packet moves its flow on, which an earlier copy would have done already.
+func (f *flow) isNews(s *Sample, answer bool) bool {
+	if answer {
+		return f.answers > 0 && !s.PSN.Before(f.through) && (s.Operation() != bth.Acknowledge || s.Syndrome.IsACK())
+	}
+	return s.PSN == f.requests.Next && f.requesting() && f.held == nil
+}
+
 // Without an IP ID, a packet that is sent twice within microseconds has the same
 // bytes as a mirror's copy. This file holds the reasons for taking it as sent twice.
 

@@ -66,6 +66,9 @@ func (t *Tracker) keep(c *Connection) {
 	} else if c.Trail != nil {
 		a.trails++
 	}
+	if n := len(a.connections); n == cap(a.connections) {
+		a.connections = slices.Grow(a.connections, n) // append grows by a quarter, which leaves more garbage
+	}
 	a.connections = append(a.connections, c)
 }
 

@@ -45,11 +45,13 @@ type route struct {
 // routeOf returns a route, making it and its reverse if need be.
 func (t *Tracker) routeOf(key RouteKey) *route {
 	// A handshake asks for the same two again and again.
-	switch last := t.lastRoute; {
-	case last != nil && key == last.key:
-		return last
-	case last != nil && key == last.back.key:
-		return last.back
+	if last := t.lastRoute; last != nil && key.Tunnel == last.key.Tunnel {
+		switch {
+		case key.Src == last.key.Src && key.Dst == last.key.Dst:
+			return last
+		case key.Src == last.key.Dst && key.Dst == last.key.Src:
+			return last.back
+		}
 	}
 	if t.lastRoute = t.routes[key]; t.lastRoute == nil {
 		t.lastRoute = t.newRoute(key)

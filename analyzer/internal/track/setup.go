@@ -148,9 +148,9 @@ func (t *Tracker) attach(u *setup, at Moment, fresh bool) {
 
 // began returns the handshake's first message.
 func (h *Handshake) began() Moment {
-	for _, m := range h.first {
-		if m.Seen() {
-			return m
+	for s := range steps {
+		if h.Saw(s) {
+			return h.first(s)
 		}
 	}
 	return Moment{}
@@ -171,4 +171,5 @@ func (t *Tracker) close(u *setup) {
 	}
 	ring.closing[ring.next] = u
 	ring.next = (ring.next + 1) % lingering
+	ring.fetchOldest()
 }

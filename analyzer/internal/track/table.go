@@ -36,7 +36,8 @@ func (t *table[T]) get(hash uint64) *T {
 }
 
 func (t *table[T]) insert(hash uint64, value *T) {
-	if t.count++; 3*t.count > 2*len(t.slots) {
+	// Each further step of a search is a mispredicted branch, so the table is kept sparse.
+	if t.count++; 5*t.count > 2*len(t.slots) {
 		old := t.slots
 		t.slots = make([]slot[T], 2*len(old))
 		for _, s := range old {

@@ -142,12 +142,8 @@ func (t *Tracker) addConnected(p *packet.Packet, at Moment) {
 	s.set(p, at)
 	f := t.flowOf(p, at)
 	answer := s.Operation().IsResponse()
-	provoked := f.naked
-	if answer && f.peer != nil {
-		provoked = f.peer.resent
-	}
 	switch {
-	case t.duplicates.isCopy(p, at, provoked) && !t.sentTwice(f, &s):
+	case t.mirrored(f, p, &s, answer):
 		t.census.Duplicates.add(1, at)
 		s.Marks |= MarkDuplicate
 	case answer:
