@@ -89,7 +89,7 @@ func loadCases(corpus string) ([]grade.Case, error) {
 
 // build returns the path of the checkout's analyzer, built in scratch.
 func build(ctx context.Context, root, scratch string) (string, error) {
-	command := exec.CommandContext(ctx, "go", "build", "-o", scratch, "./cmd/ibdump-analyze")
+	command := exec.CommandContext(ctx, "go", "build", "-pgo=off", "-o", scratch, "./cmd/ibdump-analyze")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building ibdump-analyze: %w\n%s", err, output)

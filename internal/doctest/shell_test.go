@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 }
 
 var build = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-C", testenv.Path(), "-o", binDir, "./cmd/"+program).CombinedOutput()
+	return exec.Command("go", "build", "-C", testenv.Path(), "-pgo=off", "-o", binDir, "./cmd/"+program).CombinedOutput()
 })
 
 func binary(t *testing.T) string {
