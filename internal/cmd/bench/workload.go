@@ -43,8 +43,8 @@ func allWorkloads() []workload {
 		one("rnr-storm", 2_000_000, target{}),
 		one("mostly-other", 2_000_000, target{}),
 		// These two make a gigabyte each.
-		one("iwarp", 920_000, target{}),
-		one("other-tcp", 1_260_000, target{}),
+		one("iwarp", 920_000, target{2, 64}),
+		one("other-tcp", 1_260_000, target{2, 64}),
 		{name: "two-ended", shapes: []string{"small", "small-far"}, packets: 2_000_000},
 	}
 }
