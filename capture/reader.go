@@ -60,8 +60,10 @@ func readFile(file *os.File) (*Reader, error) {
 	return NewReader(file)
 }
 
-// NewReader reads the start of src to learn its format. It buffers for itself.
+// NewReader reads the start of src to learn its format. It buffers for itself,
+// and on Linux enlarges src if that is a pipe.
 func NewReader(src io.Reader) (*Reader, error) {
+	widenPipe(src)
 	r := &Reader{input: input{src: src}}
 	stream, compression, err := decompress(&r.input)
 	r.compression = compression
