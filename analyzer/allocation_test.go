@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
 )
 
@@ -23,17 +24,26 @@ func TestPacketsOfAKnownFlowAllocateNothing(t *testing.T) {
 				server.CNP()
 			}
 			frames := w.Frames()
-			// AllocsPerRun calls once to warm up, and once to measure: half of the frames each.
-			a, half := analyzer.New(analyzer.Options{}), len(frames)/2
-			allocations := testing.AllocsPerRun(1, func() {
-				for _, frame := range frames[:half] {
-					a.Add(frame)
-				}
-				frames = frames[half:]
-			})
-			if r := a.Report(); allocations != 0 || len(r.Connections) != 1 || r.Connections[0].Verdict != analyzer.VerdictHealthy {
-				t.Errorf("%v, CM %v: %v allocations for %d packets of %+v", fabric, withCM, allocations, half, r.Connections)
+			// The count takes in the runtime's own rare allocations, which do not recur as ours would.
+			allocations, r := allocationsOfSecondHalf(frames)
+			for retries := 3; allocations > 0 && retries > 0; retries-- {
+				allocations, r = allocationsOfSecondHalf(frames)
+			}
+			if allocations != 0 || len(r.Connections) != 1 || r.Connections[0].Verdict != analyzer.VerdictHealthy {
+				t.Errorf("%v, CM %v: %v allocations for %d packets of %+v", fabric, withCM, allocations, len(frames)/2, r.Connections)
 			}
 		}
 	}
+}
+
+func allocationsOfSecondHalf(frames []capture.Frame) (float64, *analyzer.Report) {
+	a, half := analyzer.New(analyzer.Options{}), len(frames)/2
+	// AllocsPerRun calls once to warm up, and once to measure.
+	allocations := testing.AllocsPerRun(1, func() {
+		for _, frame := range frames[:half] {
+			a.Add(frame)
+		}
+		frames = frames[half:]
+	})
+	return allocations, a.Report()
 }

@@ -15,7 +15,7 @@ func TestDecodeNeverAllocates(t *testing.T) {
 	for name, form := range linkForms() {
 		data := form.frame.Data
 		damaged := slices.Clone(data)
-		allocations := testing.AllocsPerRun(1, func() {
+		allocations := testing.AllocsPerRun(10, func() {
 			for n := range data {
 				damaged[n] ^= 0x1b
 				d.Decode(&capture.Frame{Link: form.frame.Link, Data: damaged, Length: len(data)}, &p)

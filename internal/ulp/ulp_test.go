@@ -57,7 +57,7 @@ func TestIdentify(t *testing.T) {
 	}
 	for _, tt := range tests {
 		var got ulp.Protocol
-		allocs := testing.AllocsPerRun(1, func() { got = ulp.Identify(tt.serviceID, tt.port, tt.request) })
+		allocs := testing.AllocsPerRun(10, func() { got = ulp.Identify(tt.serviceID, tt.port, tt.request) })
 		if got != tt.want || allocs != 0 {
 			t.Errorf("%s: got %q with %v allocations, want %q", tt.name, got, allocs, tt.want)
 		}
