@@ -235,6 +235,35 @@ func TestTwoEndsExplain(t *testing.T) {
 	}
 }
 
+func TestTwoEndsTellALostRequestFromAFullBacklog(t *testing.T) {
+	for _, test := range []struct {
+		fate    func(*dialogue.Packet)
+		says    string
+		backlog bool
+	}{
+		{vanish, "the REQ was lost", false},
+		{arrive, "the request or its reply was lost", true},
+	} {
+		w := newTwoHosts(dialogue.RoCEv2)
+		client, server := w.Pair(w.a, w.b)
+		first := client.REQ()
+		test.fate(first)
+		w.Wait(5 * time.Second)
+		w.Again(first)
+		server.REP()
+		client.RTU()
+		client.Exchange(5)
+		atA, atB := w.recordings()
+		r := analyzeTogether(t, atA, atB)
+		if len(r.Findings) != 1 {
+			t.Fatalf("got %v, want one finding", faultList(r))
+		}
+		if text := findingText(r.Findings[0]); !strings.Contains(text, test.says) || strings.Contains(text, "backlog") != test.backlog {
+			t.Errorf("want %q, and the backlog named: %t; got %s", test.says, test.backlog, text)
+		}
+	}
+}
+
 func TestTwoEndsOnEveryFabric(t *testing.T) {
 	for _, fabric := range dialogue.Fabrics {
 		w := newTwoHosts(fabric)

@@ -60,7 +60,11 @@ func Remarks(f *analyzer.Finding) []Remark {
 		if c.Why != "" {
 			text += " (" + c.Why + ")"
 		}
-		add("candidate "+strconv.Itoa(i+1), text)
+		if len(f.Candidates) == 1 {
+			add("possibly", text) // A rank would put it above the headline's cause.
+		} else {
+			add("candidate "+strconv.Itoa(i+1), text)
+		}
 	}
 	for _, step := range f.Next {
 		add(nextLabel, step)

@@ -62,6 +62,32 @@ func TestVerdictLine(t *testing.T) {
 	}
 }
 
+func TestVerdictBlamesNoFailureOnAWarning(t *testing.T) {
+	for want, slowed := range map[string]int{
+		"FAILED: 1 of 2 connections failed (remote-access-error)":                                             1,
+		"FAILED: 1 of 2 connections failed and 1 got through at a cost (packet-loss and remote-access-error)": 2,
+	} {
+		r := healthy(2)
+		blame(r, "packet-loss", analyzer.VerdictDegraded, slowed)
+		blame(r, "remote-access-error", analyzer.VerdictFailed, 1)
+		if got := Summarize(r).String(); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestOnlySeveralCandidatesAreRanked(t *testing.T) {
+	candidates := []analyzer.Candidate{{Cause: "a"}, {Cause: "b"}}
+	for n, want := range map[int][]Remark{
+		1: {{Label: "possibly", Text: "a"}},
+		2: {{Label: "candidate 1", Text: "a"}, {Label: "candidate 2", Text: "b"}},
+	} {
+		if got := Remarks(&analyzer.Finding{Candidates: candidates[:n]}); !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+}
+
 func TestEmptySelectionIsNoAllClear(t *testing.T) {
 	if got := text(t, healthy(0), Options{SelectedFrom: 7}); !strings.HasPrefix(got, "NO CONNECTIONS: the selection matches none of 7") {
 		t.Error(got)

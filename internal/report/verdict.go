@@ -61,6 +61,9 @@ func Summarize(r *analyzer.Report) Summary {
 	s.Word = strings.ToUpper(string(s.Verdict))
 	switch {
 	case s.Troubled() > 0:
+		if s.Troubled() == s.Failed && severity == analyzer.SeverityError {
+			causes = slices.DeleteFunc(causes, func(check string) bool { return !isError(r, check) })
+		}
 		s.Sentence = s.trouble() + listCauses(" (%s)", causes)
 	case len(causes) > 0:
 		s.Sentence = listCauses("%s; ", causes) + s.calm()
@@ -169,6 +172,11 @@ func faults(r *analyzer.Report) (checks []string, worst analyzer.Severity) {
 		}
 	}
 	return checks, worst
+}
+
+// isError tells what ended a connection from what only slowed it beforehand.
+func isError(r *analyzer.Report, check string) bool {
+	return slices.ContainsFunc(r.Findings, func(f analyzer.Finding) bool { return f.Check == check && f.Severity == analyzer.SeverityError })
 }
 
 func isFault(f *analyzer.Finding) bool {

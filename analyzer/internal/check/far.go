@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -108,6 +109,11 @@ func (s *Subject) figures(r track.Role) align.FlowFigures {
 	return far.Flow(sides[r.Peer()].QP)
 }
 
+// lostOnTheWay reports whether the capture at the other end proves that a packet did not arrive.
+func (s *Subject) lostOnTheWay(sent track.Moment) bool {
+	return slices.ContainsFunc(s.Far[:], func(far Far) bool { return far.Crossing != nil && far.JourneyOf(sent.Frame).Fate == align.Lost })
+}
+
 // corroborate adds to a connection's findings what the other captures show.
 func corroborate(s *Subject, found []*Finding) []*Finding {
 	if !s.Accompanied {
@@ -154,7 +160,8 @@ func (s *Subject) traceEvidence(f *Finding) {
 			case j.Fate == align.Lost:
 				e.Label += "; it never reaches " + far.Dst.String()
 			case j.Fate == align.Arrived && !arrival.Seen():
-				arrival = Evidence{track.Moment{Frame: track.NewRef(j.Far.File, j.Far.Number)}, e.Packet, "the same packet, arriving at " + far.Dst.String()}
+				label := fmt.Sprintf("the other capture's frame %d, arriving at %v", e.Frame.Number(), far.Dst)
+				arrival = Evidence{track.Moment{Frame: track.NewRef(j.Far.File, j.Far.Number)}, e.Packet, label}
 			}
 		}
 	}

@@ -14,22 +14,30 @@ func handshakeRetried(h *handshake) *Finding {
 	default:
 		return nil
 	}
+	dropped := h.subject.lostOnTheWay(copies.First)
+	if dropped {
+		lost = "the " + step.String()
+	}
 	f := h.finding(HandshakeRetried, Warning, "connecting to %s took %s longer: %s was lost, and a resend repaired it",
 		h.server, lasted(copies.Last.Since(copies.First)), lost)
-	f.Cost = copies.Last.Since(copies.First)
+	f.variant, f.Cost = lost, copies.Last.Since(copies.First)
 	f.citeFrame(copies.First, step.String(), "first attempt")
-	if copies.Last == h.rep.First {
-		f.likely().suspect(AcceptDelayed, "the server's application was slow to accept", "neither the repeated REQ nor an MRA is in the capture")
-	} else {
+	if copies.Last != h.rep.First {
 		f.citeFrame(copies.Last, step.String(), "attempt %d", copies.Count)
+	} else if !dropped {
+		f.likely().suspect(AcceptDelayed, "the server's application was slow to accept", "neither the repeated REQ nor an MRA is in the capture")
 	}
 	f.citeFrame(h.rep.Last, "REP", "accepts")
 	f.citeFrame(h.Copies(track.RTU).Last, "RTU", "confirms")
-	if step == track.REQ {
-		f.note("a server whose listen backlog is full drops a REQ in the same way")
-	}
-	return f.next(findSetupLoss)
+	return adviseOnSetupLoss(f, step == track.REQ && !dropped, "REQ")
 }
 
-// findSetupLoss is the next step on any transport.
-const findSetupLoss = "if it recurs, look for drops on the path (`ethtool -S INTERFACE | grep -E 'discard|drop'`) and at the server's backlog"
+// adviseOnSetupLoss names the server's backlog only if it can have dropped the request.
+func adviseOnSetupLoss(f *Finding, backlog bool, request string) *Finding {
+	const findDrops = "if it recurs, look for drops on the path (`ethtool -S INTERFACE | grep -E 'discard|drop'`)"
+	if !backlog {
+		return f.next(findDrops)
+	}
+	f.note("a server whose listen backlog is full drops a %s in the same way", request)
+	return f.next(findDrops + " and at the server's backlog")
+}

@@ -162,8 +162,7 @@ func synRetried(o *opening) *Finding {
 	f.variant, f.Cost = "iWARP", cost
 	f.citeEvent(first, "first attempt")
 	f.citeEvent(last, "sent again")
-	f.note("a server whose listen backlog is full drops a SYN in the same way")
-	return f.next(findSetupLoss)
+	return adviseOnSetupLoss(f, !o.subject.lostOnTheWay(first.Moment), "SYN")
 }
 
 // StreamSetupDelay returns the time that repeated SYNs and a slow accept added to a stream's set-up.

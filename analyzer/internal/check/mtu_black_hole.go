@@ -128,5 +128,5 @@ func (s *silence) probeSize(size int) string {
 	if s.receiver().IP().Is6() {
 		headers = 40 + 8
 	}
-	return fmt.Sprintf("on %v, `ping -M do -s %d %v` should work, and will not", s.sender(), size-headers, s.receiver())
+	return fmt.Sprintf("on %v, run `ping -M do -s %d %v`: if only smaller pings get replies, the path drops this size", s.sender(), size-headers, s.receiver())
 }
