@@ -110,5 +110,5 @@ func (c *Conversation) CRCs(s Side) (checked, bad uint64) {
 	return d.crcChecked, d.crcBad
 }
 
-// Before compares TCP sequence numbers across their wrap.
-func Before(a, b uint32) bool { return int32(a-b) < 0 }
+// Before compares TCP sequence numbers across their wrap. Of two that are 2^31 apart, neither is before the other.
+func Before(a, b uint32) bool { return int32(b-a) > 0 }

@@ -18,7 +18,7 @@ func TestPSNAcrossTheWrap(t *testing.T) {
 		{5, 0, 5}, {5, 1, 6}, {0xFFFFFF, 1, 0}, {0, -1, 0xFFFFFF}, {0xFFFFF0, 0x20, 0x10},
 		{0, 1<<23 - 1, 0x7FFFFF}, {0, -(1 << 23), 0x800000},
 	} {
-		if c.from.Add(c.n) != c.to || c.to.Sub(c.from) != c.n || c.to.Before(c.from) != (c.n < 0) {
+		if c.from.Add(c.n) != c.to || c.to.Sub(c.from) != c.n || c.to.Before(c.from) != (c.n < 0 && c.n > -(1<<23)) || c.from.Before(c.to) != (c.n > 0) {
 			t.Errorf("%+v: Add %v, Sub %d, Before %v", c, c.from.Add(c.n), c.to.Sub(c.from), c.to.Before(c.from))
 		}
 	}

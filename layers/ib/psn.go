@@ -14,8 +14,8 @@ func (p PSN) Add(n int) PSN { return (p + PSN(n)) & psnMask }
 // Sub returns how far p is ahead of q, from -2^23 to 2^23-1.
 func (p PSN) Sub(q PSN) int { return int(int32((p-q)<<8) >> 8) }
 
-// Before reports whether p lies in the half of the sequence space that precedes q.
-func (p PSN) Before(q PSN) bool { return p.Sub(q) < 0 }
+// Before reports whether q is ahead of p. Of two that are exactly 2^23 apart, neither is before the other.
+func (p PSN) Before(q PSN) bool { return q.Sub(p) > 0 }
 
 // String returns the number in hex.
 func (p PSN) String() string { return fmt.Sprintf("%#x", uint32(p)) }

@@ -71,7 +71,7 @@ func (e *Episode) countCopy(s *Sample) {
 // fill reports whether the request was missing until now, and notes that it no longer is.
 func (f *flow) fill(s *Sample) bool {
 	rec, r := f.recovery, &f.requests
-	recent := r.Next.Sub(s.PSN) <= absenceSpan
+	recent := within(r.Next, s.PSN, absenceSpan+1)
 	if earlier := f.start.Sub(s.PSN); earlier > 0 {
 		// The capture began after this packet was first sent.
 		if f.start = s.PSN; !r.Worked() {
@@ -103,7 +103,7 @@ func (f *flow) reusesPSN(s *Sample) bool {
 		return false
 	}
 	read := &f.memory.lastRead
-	if !read.Seen() || s.PSN.Before(read.PSN) || s.PSN.Sub(read.PSN) >= f.span(read) {
+	if !read.Seen() || !within(s.PSN, read.PSN, f.span(read)) {
 		return false
 	}
 	if !f.recovery.Reused.Seen() {

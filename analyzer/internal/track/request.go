@@ -69,7 +69,7 @@ func (f *flow) begin(s *Sample) {
 	r.First, r.FirstPSN = s.Moment, s.PSN
 	start := s.PSN
 	if f.setup != nil {
-		if declared, ok := f.setup.FirstPSN(f.role); ok && !s.PSN.Before(declared) && s.PSN.Sub(declared) < lateStart {
+		if declared, ok := f.setup.FirstPSN(f.role); ok && within(s.PSN, declared, lateStart) {
 			start = declared
 		}
 	}

@@ -71,7 +71,7 @@ func startsOver(g *flow, s *Sample) bool {
 // resolveHeld decides by an answer what the held requests of f are, and reports whether they began a new connection.
 func (t *Tracker) resolveHeld(f *flow, s *Sample) bool {
 	first := f.held.requests[0].PSN
-	if startsOver(f.peer, s) && int(s.MSN()) <= len(f.held.requests) && !s.PSN.Before(first) && s.PSN.Sub(first) < lateStart {
+	if startsOver(f.peer, s) && int(s.MSN()) <= len(f.held.requests) && within(s.PSN, first, lateStart) {
 		t.restartHeld(f)
 		return true
 	}

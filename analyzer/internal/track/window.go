@@ -104,3 +104,9 @@ func (a *absences) set(from ib.PSN, n int, absent bool) {
 		}
 	}
 }
+
+// within reports whether psn is one of the n PSNs that begin at from.
+func within(psn, from ib.PSN, n int) bool {
+	ahead := psn.Sub(from)
+	return ahead >= 0 && ahead < n
+}
