@@ -7,11 +7,10 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 )
 
-// pollBatch is how many completions one call takes from a plain CQ.
+// pollBatch is how many completions one call takes from a CQ.
 const pollBatch = 256
 
 // completion is one filled buffer. What stamp counts is up to the queue's clock.
@@ -26,12 +25,9 @@ type queue struct {
 	// clock names the origin of the stamps, for the user.
 	clock string
 
-	extended  *cqExHead
-	readStamp uintptr
+	extended *harvest
 	// ticks converts raw stamps. It is nil if they are nanoseconds since 1970.
 	ticks *tickClock
-	// self is the argument list of the calls made for each frame, kept to spare an allocation.
-	self []uintptr
 
 	plain []workCompletion
 }
@@ -40,12 +36,12 @@ type queue struct {
 func (c *context) createQueue(entries int, channel uintptr, systemClock bool) (*queue, error) {
 	if !systemClock {
 		if q := c.createExtended(entries, channel, withWallClock); q != nil {
-			q.clock, q.readStamp = "the adapter's wall clock", q.extended.readWallClock
+			q.clock, q.extended.readStamp = "the adapter's wall clock", q.extended.cq.readWallClock
 			return q, nil
 		}
 		if ticks := c.tickClock(); ticks != nil {
 			if q := c.createExtended(entries, channel, withTimestamp); q != nil {
-				q.clock, q.readStamp, q.ticks = "the adapter's tick counter", q.extended.readTimestamp, ticks
+				q.clock, q.extended.readStamp, q.ticks = "the adapter's tick counter", q.extended.cq.readTimestamp, ticks
 				return q, nil
 			}
 		}
@@ -63,7 +59,7 @@ func (c *context) createExtended(entries int, channel uintptr, stamp uint64) *qu
 	if err != nil {
 		return nil
 	}
-	return &queue{handle: handle, extended: at[cqExHead](handle), self: []uintptr{handle}}
+	return &queue{handle: handle, extended: newHarvest(handle)}
 }
 
 // drain appends every waiting completion. There are at most as many as buffers were posted.
@@ -88,21 +84,18 @@ func (q *queue) drain(c *context, list []completion) ([]completion, error) {
 }
 
 func (q *queue) drainExtended(list []completion) ([]completion, error) {
-	cq := q.extended
+	h := q.extended
 	var attr pollCQAttr
-	if err := try(cq.startPoll, q.handle, uintptr(unsafe.Pointer(&attr))); errors.Is(err, unix.ENOENT) {
+	if err := try(h.cq.startPoll, q.handle, uintptr(unsafe.Pointer(&attr))); errors.Is(err, unix.ENOENT) {
 		return list, nil
 	} else if err != nil {
 		return list, err
 	}
-	defer q.ask(cq.endPoll)
+	defer h.ask(h.cq.endPoll)
 	for {
-		c := completion{id: cq.id, status: cq.status}
-		if c.status == statusSuccess {
-			c.length, c.stamp = uint32(q.ask(cq.readByteLen)), uint64(q.ask(q.readStamp))
-		}
-		list = append(list, c)
-		switch code := int32(q.ask(cq.nextPoll)); code {
+		code := h.gather()
+		list = append(list, h.taken[:h.count]...)
+		switch code {
 		case 0:
 		case int32(unix.ENOENT):
 			return list, nil
@@ -110,11 +103,6 @@ func (q *queue) drainExtended(list []completion) ([]completion, error) {
 			return list, unix.Errno(max(code, -code))
 		}
 	}
-}
-
-func (q *queue) ask(function uintptr) uintptr {
-	result, _, _ := purego.SyscallN(function, q.self...)
-	return result
 }
 
 func (q *queue) time(stamp uint64) time.Time {
