@@ -1,12 +1,8 @@
 package analyzer_test
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -15,6 +11,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
 
 // recording is the frames of one file.
@@ -29,9 +26,8 @@ func saveRecordings(t testing.TB, recordings ...recording) (names []string) {
 	t.Helper()
 	folder := t.TempDir()
 	for i, r := range recordings {
-		var file bytes.Buffer
 		name := filepath.Join(folder, fmt.Sprintf("%d.pcap", i))
-		if err := errors.Join(dialogue.WritePcap(&file, r), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+		if err := dialogue.SavePcap(name, r); err != nil {
 			t.Fatal(err)
 		}
 		names = append(names, name)
@@ -53,23 +49,9 @@ func readNamed(t testing.TB, opts analyzer.Options, names ...string) *analyzer.R
 	return r
 }
 
-func loadRecording(t testing.TB, name string) (frames recording) {
+func loadRecording(t testing.TB, name string) recording {
 	t.Helper()
-	r, err := capture.Open(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	for {
-		frame, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return frames
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		frame.Data = slices.Clone(frame.Data)
-		frames = append(frames, frame)
-	}
+	return testenv.Frames(t, name)
 }
 
 func (r recording) skewed(offset time.Duration, drift float64) recording {

@@ -1,9 +1,6 @@
 package analyzer_test
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -70,29 +67,10 @@ func TestIWARPAtBothEnds(t *testing.T) {
 	}
 }
 
-func recordedFrames(t *testing.T, name string) (frames []capture.Frame) {
-	t.Helper()
-	r, err := capture.Open(testenv.Pcap(name))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	for {
-		f, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return frames
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		f.Data = bytes.Clone(f.Data)
-		frames = append(frames, f)
-	}
-}
-
 // Real TCP merges, splits and delays as no dialogue does.
 func TestIWARPRecordingsStayHealthyWithFramesMissing(t *testing.T) {
 	for _, name := range []string{"iwarp-ok-nvme/client.pcap", "iwarp-ok-rping/server.pcap", "iwarp-ok-read/client.pcap"} {
-		frames := recordedFrames(t, name)
+		frames := testenv.Frames(t, testenv.Pcap(name))
 		for i := range frames {
 			for _, kept := range [][]capture.Frame{frames[:i], frames[i:], slices.Concat(frames[:i], frames[i+1:])} {
 				if r := analyzeTCP(kept, analyzer.Options{}); len(r.Findings) > 0 && r.Findings[0].Severity != analyzer.SeverityNote {

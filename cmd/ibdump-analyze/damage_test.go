@@ -2,14 +2,10 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"flag"
 	"hash/crc32"
-	"io"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -63,18 +59,10 @@ func TestCommandsSurviveDamagedPackets(t *testing.T) {
 func saveDamaged(t *testing.T, from, to string, seed uint64, dice *rand.Rand) {
 	t.Helper()
 	const mostFrames = 100
-	r, err := capture.Open(from)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
 	var frames []capture.Frame
-	for len(frames) < mostFrames {
-		f, err := r.Next()
-		if errors.Is(err, io.EOF) {
+	for _, f := range testenv.Frames(t, from) {
+		if len(frames) >= mostFrames {
 			break
-		} else if err != nil {
-			t.Fatal(err)
 		}
 		f.Data = damaged(f.Data, rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE(f.Data)))))
 		frames = append(frames, f)
@@ -91,8 +79,7 @@ func saveDamaged(t *testing.T, from, to string, seed uint64, dice *rand.Rand) {
 			frames[last].Time = f.Time.Add(time.Duration(dice.Int64N(1 << dice.IntN(45))))
 		}
 	}
-	var file bytes.Buffer
-	if err := errors.Join(dialogue.WritePcap(&file, frames), os.WriteFile(to, file.Bytes(), 0o600)); err != nil {
+	if err := dialogue.SavePcap(to, frames); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -100,7 +87,6 @@ func saveDamaged(t *testing.T, from, to string, seed uint64, dice *rand.Rand) {
 // damaged spoils a byte in one packet of eight, mostly in the transport's headers.
 func damaged(data []byte, dice *rand.Rand) []byte {
 	const afterIP = 34
-	data = slices.Clone(data)
 	if dice.IntN(8) > 0 || len(data) <= afterIP {
 		return data
 	}

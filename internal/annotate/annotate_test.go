@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,26 +35,6 @@ func save(t *testing.T, r *analyzer.Report, o annotate.Options) []annotate.Outpu
 	return outputs
 }
 
-func frames(t *testing.T, name string) []capture.Frame {
-	t.Helper()
-	r, err := capture.Open(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	var all []capture.Frame
-	for {
-		f, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return all
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		f.Data = bytes.Clone(f.Data)
-		all = append(all, f)
-	}
-}
-
 func TestEachCaptureIsCopiedWhole(t *testing.T) {
 	names := []string{testenv.Pcap("loss-writes/server.pcap"), testenv.Pcap("loss-writes/client.pcap")}
 	outputs := save(t, analyse(t, names...), annotate.Options{})
@@ -66,7 +45,7 @@ func TestEachCaptureIsCopiedWhole(t *testing.T) {
 		same := func(a, b capture.Frame) bool {
 			return a.Number == b.Number && a.Time.Equal(b.Time) && a.Length == b.Length && bytes.Equal(a.Data, b.Data)
 		}
-		if !slices.EqualFunc(frames(t, names[out.Capture]), frames(t, out.Name), same) || out.Commented == 0 {
+		if !slices.EqualFunc(testenv.Frames(t, names[out.Capture]), testenv.Frames(t, out.Name), same) || out.Commented == 0 {
 			t.Errorf("%+v is no annotated copy of %s", out, names[out.Capture])
 		}
 	}
@@ -79,7 +58,7 @@ func TestCaptureOfNothingIsCopiedToo(t *testing.T) {
 	if err != nil || os.WriteFile(input, content[:fileHeader], 0o666) != nil {
 		t.Fatal("cannot make the input", err)
 	}
-	if out := save(t, analyse(t, input), annotate.Options{}); len(out) != 1 || len(frames(t, out[0].Name)) != 0 {
+	if out := save(t, analyse(t, input), annotate.Options{}); len(out) != 1 || len(testenv.Frames(t, out[0].Name)) != 0 {
 		t.Errorf("got %+v", out)
 	}
 }
@@ -98,7 +77,7 @@ func TestStrippingLeavesNoUserData(t *testing.T) {
 	const iwarpHeaders = 80
 	for _, name := range []string{"ok-write", "ok-read", "ok-nvme", "ok-uc", "ok-sidr", "iwarp-ok-send", "iwarp-ok-read", "iwarp-ok-loss"} {
 		name = testenv.Pcap(name + "/client.pcap")
-		original, stripped := frames(t, name), frames(t, save(t, analyse(t, name), annotate.Options{StripPayload: true})[0].Name)
+		original, stripped := testenv.Frames(t, name), testenv.Frames(t, save(t, analyse(t, name), annotate.Options{StripPayload: true})[0].Name)
 		var p packet.Packet
 		for i, f := range stripped {
 			new(packet.Decoder).Decode(&f, &p)

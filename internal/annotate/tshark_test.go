@@ -1,8 +1,6 @@
 package annotate_test
 
 import (
-	"bytes"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -146,13 +144,12 @@ func TestRawInfiniBandBecomesReadable(t *testing.T) {
 	const erfHeader = 16
 	var raw []capture.Frame
 	var all []uint64
-	for _, f := range frames(t, testenv.Pcap(infiniBandCase)) {
+	for _, f := range testenv.Frames(t, testenv.Pcap(infiniBandCase)) {
 		raw = append(raw, capture.Frame{Time: f.Time, Data: f.Data[erfHeader:f.Length], Length: f.Length - erfHeader, Link: capture.LinkInfiniBand})
 		all = append(all, f.Number)
 	}
-	var file bytes.Buffer
 	name := filepath.Join(t.TempDir(), "raw.pcap")
-	if err := errors.Join(dialogue.WritePcap(&file, raw), os.WriteFile(name, file.Bytes(), 0o666)); err != nil {
+	if err := dialogue.SavePcap(name, raw); err != nil {
 		t.Fatal(err)
 	}
 	checkFilter(t, save(t, analyse(t, name), annotate.Options{})[0].Name, "infiniband.bth", all)

@@ -17,7 +17,9 @@ package dialogue
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -161,4 +163,13 @@ func WritePcap(w io.Writer, frames []capture.Frame) error {
 	}
 	_, err := w.Write(file)
 	return err
+}
+
+// SavePcap is [WritePcap] to the named file.
+func SavePcap(name string, frames []capture.Frame) error {
+	file, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(WritePcap(file, frames), file.Close())
 }

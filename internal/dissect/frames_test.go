@@ -3,9 +3,7 @@ package dissect
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -13,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/lrh"
@@ -22,25 +21,12 @@ import (
 // madAt is where a MAD starts in the frames that are built here.
 const madAt = 16 + lrh.Len + bth.BaseLen + 8
 
-func readFrames(tb testing.TB, path string) []*capture.Frame {
+func readFrames(tb testing.TB, path string) (frames []*capture.Frame) {
 	tb.Helper()
-	r, err := capture.Open(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
-	defer r.Close()
-	var frames []*capture.Frame
-	for {
-		f, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return frames
-		}
-		if err != nil {
-			tb.Fatal(err)
-		}
-		f.Data = slices.Clone(f.Data)
+	for _, f := range testenv.Frames(tb, path) {
 		frames = append(frames, &f)
 	}
+	return frames
 }
 
 // inERF wraps transport headers and a payload as ibdump would, from LID 1 to LID 2.

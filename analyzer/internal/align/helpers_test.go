@@ -1,8 +1,6 @@
 package align_test
 
 import (
-	"errors"
-	"io"
 	"math/rand/v2"
 	"net/netip"
 	"path/filepath"
@@ -11,8 +9,8 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
-	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -24,25 +22,14 @@ type trace []packet.Packet
 
 func load(t testing.TB, name, side string) trace {
 	t.Helper()
-	r, err := capture.Open(filepath.Join(corpus, name, side+".pcap"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
 	var packets trace
 	var decoder packet.Decoder
-	for {
-		frame, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return packets
-		} else if err != nil {
-			t.Fatal(err)
-		}
+	for _, frame := range testenv.Frames(t, filepath.Join(corpus, name, side+".pcap")) {
 		var p packet.Packet
 		decoder.Decode(&frame, &p)
-		p.Payload = slices.Clone(p.Payload)
 		packets = append(packets, p)
 	}
+	return packets
 }
 
 func labCases(t testing.TB) []string {

@@ -1,11 +1,8 @@
 package check_test
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -140,9 +137,8 @@ func readFiles(t *testing.T, captures ...[]capture.Frame) *analyzer.Report {
 	t.Helper()
 	var names []string
 	for _, frames := range captures {
-		var file bytes.Buffer
 		name := filepath.Join(t.TempDir(), "capture.pcap")
-		if err := errors.Join(dialogue.WritePcap(&file, frames), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+		if err := dialogue.SavePcap(name, frames); err != nil {
 			t.Fatal(err)
 		}
 		names = append(names, name)

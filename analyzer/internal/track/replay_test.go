@@ -3,7 +3,6 @@ package track_test
 import (
 	"bytes"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -19,9 +18,8 @@ import (
 
 func readAsFile(t *testing.T, frames []capture.Frame) *analyzer.Report {
 	t.Helper()
-	var file bytes.Buffer
 	name := filepath.Join(t.TempDir(), "capture.pcap")
-	if err := errors.Join(dialogue.WritePcap(&file, frames), os.WriteFile(name, file.Bytes(), 0o600)); err != nil {
+	if err := dialogue.SavePcap(name, frames); err != nil {
 		t.Fatal(err)
 	}
 	r, err := analyzer.ReadFiles(t.Context(), []string{name}, analyzer.Options{})

@@ -9,13 +9,11 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"io"
 	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -130,23 +128,14 @@ func audit(tb testing.TB, log string) {
 // Load returns the frames of a capture as a port would see them, without ERF headers.
 func Load(tb testing.TB, name string) []capture.Frame {
 	tb.Helper()
-	reader, err := capture.Open(name)
-	must(tb, err)
-	defer reader.Close()
-	var frames []capture.Frame
-	for {
-		f, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return frames
-		}
-		must(tb, err)
-		if f.Link == capture.LinkERF {
+	frames := testenv.Frames(tb, name)
+	for i := range frames {
+		if f := &frames[i]; f.Link == capture.LinkERF {
 			const erfHeader = 16
 			f.Link, f.Data, f.Length = capture.LinkInfiniBand, f.Data[erfHeader:], f.Length-erfHeader
 		}
-		f.Data = slices.Clone(f.Data)
-		frames = append(frames, f)
 	}
+	return frames
 }
 
 func must(tb testing.TB, err error) {
