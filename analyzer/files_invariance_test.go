@@ -35,7 +35,7 @@ func eachLabPair(t *testing.T, test func(t *testing.T, client, server recording)
 		folder := filepath.Dir(client)
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
-			test(t, loadRecording(t, client), loadRecording(t, filepath.Join(folder, "server.pcap")))
+			test(t, testenv.Frames(t, client), testenv.Frames(t, filepath.Join(folder, "server.pcap")))
 		})
 	}
 }

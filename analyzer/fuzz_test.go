@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
 
 // The fuzzer's input is records of a link type (2 bytes), a length (2), the bytes that were cut off (2),
@@ -47,7 +48,7 @@ func FuzzAnalyzer(f *testing.F) {
 	names, _ := filepath.Glob(filepath.Join(corpusFolder, "*", "*.pcap")) // the pattern is valid
 	for _, name := range names {
 		const wholeCM = 360
-		f.Add(packFrames(loadRecording(f, name), wholeCM), uint8(0))
+		f.Add(packFrames(testenv.Frames(f, name), wholeCM), uint8(0))
 	}
 	f.Fuzz(func(t *testing.T, input []byte, maxConnections uint8) {
 		frames := unpackFrames(input)

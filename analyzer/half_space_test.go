@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
 
 // Two numbers that are half their space apart are each that far behind the other,
@@ -16,7 +17,7 @@ func TestSequenceNumbersHalfTheSpaceAway(t *testing.T) {
 	for _, name := range []string{
 		"ok-write", "ok-read", "loss-writes", "access-read-out-of-bounds", "rnr-exceeded", "iwarp-read-out-of-bounds",
 	} {
-		frames := loadRecording(t, corpusFolder+"/"+name+"/client.pcap")
+		frames := testenv.Frames(t, corpusFolder+"/"+name+"/client.pcap")
 		frames = frames[:min(len(frames), mostFrames)]
 		tried := 0
 		for i, frame := range frames {

@@ -11,7 +11,6 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
 
 // recording is the frames of one file.
@@ -47,11 +46,6 @@ func readNamed(t testing.TB, opts analyzer.Options, names ...string) *analyzer.R
 		t.Fatal(err)
 	}
 	return r
-}
-
-func loadRecording(t testing.TB, name string) recording {
-	t.Helper()
-	return testenv.Frames(t, name)
 }
 
 func (r recording) skewed(offset time.Duration, drift float64) recording {

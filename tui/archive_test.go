@@ -7,13 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/annotate"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
@@ -36,22 +34,12 @@ func openFiles(t *testing.T, names ...string) *driver {
 // readInOrder dissects a file from start to end, as the decode command does.
 func readInOrder(t *testing.T, name string) []packet {
 	t.Helper()
-	reader, err := capture.Open(name)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer reader.Close()
 	var packets []packet
 	var d dissect.Dissector
-	for {
-		frame, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return packets
-		} else if err != nil {
-			t.Fatal(err)
-		}
-		packets = append(packets, packet{d.Dissect(&frame), slices.Clone(frame.Data)})
+	for _, frame := range testenv.Frames(t, name) {
+		packets = append(packets, packet{d.Dissect(&frame), frame.Data})
 	}
+	return packets
 }
 
 func writeTemp(t *testing.T, name string, data []byte) string {

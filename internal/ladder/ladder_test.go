@@ -7,7 +7,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
 )
@@ -92,13 +91,8 @@ func TestEvidenceIsPinned(t *testing.T) {
 }
 
 func TestWithoutReplayTheRetainedPacketsAreShown(t *testing.T) {
-	frames, err := capture.Open(testenv.Pcap("loss-writes/client.pcap"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer frames.Close()
 	a := analyzer.New(analyzer.Options{})
-	for f, err := frames.Next(); err == nil; f, err = frames.Next() {
+	for _, f := range testenv.Frames(t, testenv.Pcap("loss-writes/client.pcap")) {
 		a.Add(f)
 	}
 	if l := first(t, a.Report(), ladder.Options{}); len(l.Rows) == 0 || !l.Incomplete || l.Note() == "" {
