@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/synth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/synth"
 )
 
 // BenchmarkReadFiles takes each shape of traffic from a warm file to a report.

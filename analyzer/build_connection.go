@@ -6,7 +6,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 var pairings = [...]Pairing{

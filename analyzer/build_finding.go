@@ -2,7 +2,7 @@ package analyzer
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 var severities = [...]Severity{check.Note: SeverityNote, check.Warning: SeverityWarning, check.Error: SeverityError}
@@ -13,7 +13,7 @@ const maxEvidence = 16
 func findingOf(from *check.Finding) Finding {
 	f := Finding{
 		Check: string(from.Check), Severity: severities[from.Severity], Confidence: ConfidenceCertain,
-		Headline: safetext.Line(from.Headline), Connections: append([]int{}, from.Connections...),
+		Headline: words.Safe(from.Headline), Connections: append([]int{}, from.Connections...),
 		Hosts: []string{}, Symptom: from.Symptom, Occurrences: from.Occurrences, Cost: from.Cost,
 		Notes: safeLines(from.Notes), Next: safeLines(from.Next), Evidence: []Evidence{}, Candidates: []Candidate{},
 	}
@@ -26,7 +26,7 @@ func findingOf(from *check.Finding) Finding {
 		f.Confidence = ConfidenceLikely
 	}
 	for _, e := range from.Evidence[:min(len(from.Evidence), maxEvidence)] {
-		f.Evidence = append(f.Evidence, Evidence{e.Frame.Capture(), e.Frame.Number(), e.Packet, safetext.Line(e.Label)})
+		f.Evidence = append(f.Evidence, Evidence{e.Frame.Capture(), e.Frame.Number(), e.Packet, words.Safe(e.Label)})
 	}
 	for _, c := range from.Candidates {
 		f.Candidates = append(f.Candidates, Candidate{string(c.Check), c.Cause, c.Why})
@@ -40,7 +40,7 @@ func findingOf(from *check.Finding) Finding {
 func safeLines(lines []string) []string {
 	safe := make([]string, len(lines))
 	for i, line := range lines {
-		safe[i] = safetext.Line(line)
+		safe[i] = words.Safe(line)
 	}
 	return safe
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 )
 
 const corpusFolder = "../testdata/pcaps"

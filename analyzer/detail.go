@@ -7,7 +7,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // Detail works out the rest of what is known about the connection.

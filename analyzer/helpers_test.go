@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 )
 
 // recording is the frames of one file.

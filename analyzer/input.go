@@ -8,8 +8,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -58,12 +57,12 @@ func acceptsBadICRC(v *track.Snapshot) bool {
 }
 
 func (in *input) describe() Capture {
-	c := Capture{Name: safetext.Line(in.name), Format: in.info.Format, Dropped: in.info.Dropped, Warnings: []string{}}
+	c := Capture{Name: words.Safe(in.name), Format: in.info.Format, Dropped: in.info.Dropped, Warnings: []string{}}
 	if in.info.Compression != "" {
 		c.Format += ", " + in.info.Compression
 	}
 	for _, d := range in.info.Damage {
-		c.Warnings = append(c.Warnings, safetext.Line(d.String()))
+		c.Warnings = append(c.Warnings, words.Safe(d.String()))
 	}
 	if more := in.info.MoreDamage; more > 0 {
 		c.Warnings = append(c.Warnings, "the file is damaged in "+words.Count(more, "more place"))

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	iw "github.com/ibdump-analyze/ibdump-analyze/internal/iwarp/iwarptest"
+	iw "github.com/ibdump-analyze/ibdump-analyze/internal/test/iwarptest"
 )
 
 func TestIWARPTerminates(t *testing.T) {

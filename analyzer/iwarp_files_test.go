@@ -10,8 +10,8 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	iw "github.com/ibdump-analyze/ibdump-analyze/internal/iwarp/iwarptest"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	iw "github.com/ibdump-analyze/ibdump-analyze/internal/test/iwarptest"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 func TestIWARPAtBothEnds(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	iw "github.com/ibdump-analyze/ibdump-analyze/internal/iwarp/iwarptest"
+	iw "github.com/ibdump-analyze/ibdump-analyze/internal/test/iwarptest"
 )
 
 // drawHealthyStream plays NVMe commands, with data in either direction and long pauses between.

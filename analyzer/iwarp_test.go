@@ -11,7 +11,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	iw "github.com/ibdump-analyze/ibdump-analyze/internal/iwarp/iwarptest"
+	iw "github.com/ibdump-analyze/ibdump-analyze/internal/test/iwarptest"
 )
 
 // tcpPair is a wire with a stream on it, between client c and server s.

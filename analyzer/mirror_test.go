@@ -9,7 +9,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/synth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/synth"
 )
 
 // These tests put healthy traffic through a busy mirror. What goes wrong once in thousands of packets shows only at this scale.

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // batch is a stretch of a capture on its way from the reading goroutine to the tracking one.

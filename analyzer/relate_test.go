@@ -15,8 +15,8 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 func TestPathsAndClocks(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/address"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // Selection narrows a report. Values of one field are alternatives, and all fields must match.
@@ -24,7 +24,7 @@ type Selection struct {
 
 // ParseHost turns an IP address, a GID or a LID ("7", "0x7", "LID 7") into the form that [Endpoint.Address] has.
 func ParseHost(s string) (string, error) {
-	addr, err := address.Parse(s)
+	addr, err := packet.ParseAddr(s)
 	if err != nil {
 		return "", err
 	}

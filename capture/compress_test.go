@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // Small blocks let a cut fall after several whole ones.

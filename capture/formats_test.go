@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 var payload = make([]byte, 61)

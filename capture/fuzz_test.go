@@ -12,7 +12,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // labPackets returns the start of a few real captures, small enough to mutate well.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/grade"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/synthetic"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/outcome"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/scenario"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/synthetic"

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/explain"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/dissect"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/explain"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 )
 
 // The most rows in a ladder before its middle is folded, and points of a kind in its plot.

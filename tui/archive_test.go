@@ -12,10 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/annotate"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/dissect"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/annotate"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 func analyze(t *testing.T, names ...string) *analyzer.Report {

@@ -9,8 +9,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -82,7 +82,7 @@ func (s *connectionScreen) close() {
 }
 
 func (s *connectionScreen) adopt(r *analyzer.Report, c *connection, pinned *analyzer.Finding) {
-	s.report, s.connection, s.detail, s.findings = r, c, s.m.archive.detail(c), report.FindingsOf(r, c.ID)
+	s.report, s.connection, s.detail, s.findings = r, c, s.m.archive.detail(c), view.FindingsOf(r, c.ID)
 	s.pin(pinned)
 }
 
@@ -227,7 +227,7 @@ func (s *connectionScreen) title() line { return s.heading(s.m.titleWidth()) }
 func (s *connectionScreen) heading(width int) line {
 	t, c := s.m.theme, s.connection
 	l := line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, {string(c.Verdict), verdictInk[c.Verdict]}, blank(columnGutter)}
-	if all := inked(plain, t.clean(report.Ends(c)+"  "+report.Carrier(c))); l.width()+all.width() <= width {
+	if all := inked(plain, t.clean(view.Ends(c)+"  "+view.Carrier(c))); l.width()+all.width() <= width {
 		return append(l, all...)
 	}
 	arrow := t.clean(" → ")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // The page's last section is generated from the key map.

@@ -4,8 +4,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 // evidence is the screen of a finding that has no connection, and so no ladder:
@@ -79,7 +79,7 @@ func (s *evidence) act(a action) tea.Cmd {
 
 func (s *evidence) title() line {
 	f := s.frames.finding
-	return line{{"Finding  ", strong}, {report.Tag(f), severityInk[f.Severity]}}
+	return line{{"Finding  ", strong}, {view.Tag(f), severityInk[f.Severity]}}
 }
 
 func (s *evidence) hints() []hint {

@@ -9,8 +9,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -101,7 +101,7 @@ func (s *exchanges) filter(text string) tea.Cmd {
 }
 
 func (s *exchanges) title() line {
-	return line{{"MADs  ", strong}, {report.ExchangesLine(s.table.report), plain}}
+	return line{{"MADs  ", strong}, {view.ExchangesLine(s.table.report), plain}}
 }
 
 func (s *exchanges) hints() []hint {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -16,7 +16,7 @@ func sameFinding(a, b *analyzer.Finding) bool {
 }
 
 func headline(f *analyzer.Finding) line {
-	return labelled(severityInk[f.Severity], report.Tag(f), report.Headline(f))
+	return labelled(severityInk[f.Severity], view.Tag(f), view.Headline(f))
 }
 
 func findingText(t *theme, r *analyzer.Report, f *analyzer.Finding, current frameID, width int) []line {
@@ -38,7 +38,7 @@ func findingBody(t *theme, r *analyzer.Report, f *analyzer.Finding, current fram
 		}
 		lines = append(lines, t.wrap(l, width, hang)...)
 	}
-	for _, remark := range slices.Concat(report.Remarks(f), report.Filters(r, f)) {
+	for _, remark := range slices.Concat(view.Remarks(f), view.Filters(r, f)) {
 		i := quiet
 		if remark.Label == "next" {
 			i = strong

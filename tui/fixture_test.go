@@ -9,8 +9,8 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/explain"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/explain"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 )
 
 // The reports here are built by hand, so that the goldens do not change with a check's wording.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 )
 
 // pageSize is how many packets of a fold are held at a time.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -85,7 +85,7 @@ func (p *ladderPane) notes(t *theme, width int) []line {
 func (p *ladderPane) layout(t *theme, width int) (line, func(int) []line) {
 	timed := *p.ladder
 	if p.clock == sinceCapture {
-		timed.Start, _ = report.Span(p.report)
+		timed.Start, _ = view.Span(p.report)
 	}
 	layout := timed.Layout(width-1, t.ascii)
 	return inked(quiet, " "+layout.Header().Text), func(i int) []line {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -19,9 +19,9 @@ type connection = analyzer.Connection
 var connectionColumns = []column[*connection]{
 	{title: "ID", right: true, cell: func(c *connection) string { return strconv.Itoa(c.ID) }},
 	{title: "VERDICT", cell: func(c *connection) string { return string(c.Verdict) }, ink: func(c *connection) ink { return verdictInk[c.Verdict] }},
-	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return report.WithoutQP(c.Client) }},
-	{title: "SERVER", elastic: true, cell: func(c *connection) string { return report.WithoutQP(c.Server) }},
-	{title: "QPS", spare: 1, cell: report.QPPair},
+	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return view.WithoutQP(c.Client) }},
+	{title: "SERVER", elastic: true, cell: func(c *connection) string { return view.WithoutQP(c.Server) }},
+	{title: "QPS", spare: 1, cell: view.QPPair},
 	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
 	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
 	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
@@ -56,7 +56,7 @@ type order struct {
 const orderByID = 1
 
 var orders = []order{
-	{"worst first", "VERDICT", report.WorstFirst},
+	{"worst first", "VERDICT", view.WorstFirst},
 	orderByID: {"oldest first", "ID", func(a, b *connection) int { return a.ID - b.ID }},
 	{"by client", "CLIENT", func(a, b *connection) int { return compareEnds(a.Client, b.Client) }},
 	{"by server", "SERVER", func(a, b *connection) int { return compareEnds(a.Server, b.Server) }},
@@ -117,13 +117,13 @@ func (q query) String() string {
 type listing struct {
 	report      *analyzer.Report
 	query       query
-	summary     report.Summary
-	caveats     []report.Remark
+	summary     view.Summary
+	caveats     []view.Remark
 	connections []*connection
 }
 
 func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, error) {
-	l := &listing{report: r, query: q, summary: report.Summarize(r), caveats: report.Caveats(r), connections: report.InOrder(r)}
+	l := &listing{report: r, query: q, summary: view.Summarize(r), caveats: view.Caveats(r), connections: view.InOrder(r)}
 	if f := parseFilter(q.filter); len(f) > 0 {
 		l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool { return ctx.Err() != nil || !f.matches(searchable(c)) })
 	}

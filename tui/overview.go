@@ -8,7 +8,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 // overview is the first screen: the verdict, the findings and the connections.
@@ -91,7 +91,7 @@ func (o *overview) subject() (*analyzer.Finding, *connection) {
 	if c == nil {
 		return nil, nil
 	}
-	if findings := report.FindingsOf(r, c.ID); len(findings) > 0 {
+	if findings := view.FindingsOf(r, c.ID); len(findings) > 0 {
 		return findings[0], c
 	}
 	return nil, c

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -130,7 +130,7 @@ func (o *overview) preview(s size) []line {
 	var lines []line
 	switch f, c := o.subject(); {
 	case o.onFindings:
-		title, lines = report.Tag(f), findingBody(t, r, f, frameID{}, s.width)
+		title, lines = view.Tag(f), findingBody(t, r, f, frameID{}, s.width)
 	case c != nil:
 		detail := o.m.archive.detail(c)
 		title, lines = fmt.Sprintf("Connection %d", c.ID), overviewText(t, r, c, &detail, s.width)

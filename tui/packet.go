@@ -10,8 +10,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/dissect"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 

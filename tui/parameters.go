@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 // overviewText says who a connection joins, over what, and when.
 func overviewText(t *theme, r *analyzer.Report, c *connection, d *analyzer.Detail, width int) []line {
 	var rows [][]string
-	for _, remark := range report.Overview(r, c, d) {
+	for _, remark := range view.Overview(r, c, d) {
 		rows = append(rows, []string{remark.Label, remark.Text})
 	}
 	return t.grid(rows, width, func(int) ink { return plain })
@@ -19,7 +19,7 @@ func overviewText(t *theme, r *analyzer.Report, c *connection, d *analyzer.Detai
 // parametersText sets what was declared beside what was observed, then the traffic and where the time went.
 func parametersText(t *theme, r *analyzer.Report, c *connection, d *analyzer.Detail, width int) []line {
 	var lines []line
-	for _, section := range report.Sections(c, d) {
+	for _, section := range view.Sections(c, d) {
 		lines = append(lines, inked(strong, section.Title))
 		lines = append(lines, t.grid(append([][]string{section.Header}, section.Rows...), width, func(row int) ink {
 			switch {

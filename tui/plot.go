@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	wire "github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	wire "github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // recordHeaders is how far before a frame's bytes its record usually starts, by format.

@@ -13,9 +13,9 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/annotate"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/annotate"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -28,7 +28,7 @@ func (m *model) copyFilter(r *analyzer.Report, capture int, filter string) tea.C
 	}
 	label := "Copied"
 	if len(r.Captures) > 1 {
-		label += ", for " + report.CaptureName(r, capture)
+		label += ", for " + view.CaptureName(r, capture)
 	}
 	m.notice = labelled(good, label, filter)
 	return tea.SetClipboard(filter)
@@ -108,7 +108,7 @@ func describeSaved(r *analyzer.Report, outputs []annotate.Output) string {
 
 func (m *model) exportConnections(l *listing) tea.Cmd {
 	what := words.Count(len(l.connections), "connection")
-	return m.export(l.report, what, "connections.csv", func(w io.Writer) error { return report.CSV(w, l.report, l.connections) })
+	return m.export(l.report, what, "connections.csv", func(w io.Writer) error { return view.CSV(w, l.report, l.connections) })
 }
 
 func (m *model) exportText(r *analyzer.Report, what, suggestion string, lines []line) tea.Cmd {

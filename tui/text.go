@@ -7,7 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -105,7 +105,7 @@ func captureText(t *theme, f *feed, width int) []line {
 	if f.err != nil {
 		lines = t.wrap(labelled(bad, "reading failed", f.err.Error()), width, 4)
 	}
-	remarks, _ := report.Background(f.report, true)
+	remarks, _ := view.Background(f.report, true)
 	for _, remark := range remarks {
 		i := strong
 		if remark.Alarming {

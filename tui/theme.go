@@ -7,8 +7,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ladder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -72,7 +71,7 @@ func (t *theme) clean(text string) string {
 	if t.ascii {
 		text = asciiGlyphs.Replace(words.ASCII(text))
 	}
-	return safetext.Line(text)
+	return words.Safe(text)
 }
 
 // render is the only way to the terminal, so nothing gets there uncleaned.

@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 func newConnectionsCommand(e *env) *cobra.Command {
-	var view viewFlags
+	var output outputFlags
 	format, order := "text", "id"
 	cmd := &cobra.Command{
 		Use:   "connections FILE...",
@@ -25,26 +25,26 @@ same whatever is selected. JSON is one object a line.`,
   ibdump-analyze connections sniffer.pcap --qp 0x1a4
   ibdump-analyze connections captures/ --sort worst --format csv`,
 	}
-	view.register(cmd)
+	output.register(cmd)
 	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json", "csv")
 	choiceFlag(cmd, cmd.Flags(), &order, "sort", "the order of the rows", "id", "worst")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return view.run(cmd.Context(), e, args, func(_ context.Context, w io.Writer, r *analyzer.Report, o report.Options) error {
+		return output.run(cmd.Context(), e, args, func(_ context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
 			e.warnAboutRows(r, o)
-			list := report.InOrder(r)
+			list := view.InOrder(r)
 			if order == "worst" {
-				list = report.Worst(r, len(list))
+				list = view.Worst(r, len(list))
 			}
 			switch format {
 			case "json":
-				return report.ConnectionsJSON(w, list)
+				return view.ConnectionsJSON(w, list)
 			case "csv":
-				return report.CSV(w, r, list)
+				return view.CSV(w, r, list)
 			}
-			if onScreen := view.output == outfile.Standard && isTerminal(e.stdout); !onScreen && os.Getenv("COLUMNS") == "" {
+			if onScreen := output.path == outfile.Standard && isTerminal(e.stdout); !onScreen && os.Getenv("COLUMNS") == "" {
 				o.Width = 0 // A pipe or a file gets every column.
 			}
-			return report.Connections(w, list, o)
+			return view.Connections(w, list, o)
 		})
 	}
 	return cmd

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // Cobra keeps every command tree that it has seen, some 100 kB for each seed, so a

@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/address"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dissect"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/dissect"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -62,7 +61,7 @@ func (f *decodeFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVarP(&f.reads, "read", "r", nil, "read this `FILE`, as an argument would")
 	flags.BoolVarP(&f.verbose, "verbose", "V", false, "print every field")
 	choiceFlag(cmd, flags, &f.format, "format", "what to write", "text", "json")
-	flags.Var(list[packet.Addr]{&f.filter.Hosts, address.Parse}, "host", "only packets of this `ADDRESS`: an IP address, GID or LID")
+	flags.Var(list[packet.Addr]{&f.filter.Hosts, packet.ParseAddr}, "host", "only packets of this `ADDRESS`: an IP address, GID or LID")
 	flags.Var(list[uint32]{&f.filter.QPNs, parseQP}, "qp", "only packets of this `QP`, in decimal or as 0x1a")
 	flags.Var(list[uint16]{&f.filter.Ports, parsePort}, "port", "only packets of this RDMA-CM, TCP or UDP `PORT`")
 	flags.Var(&f.since, "since", "only packets from `TIME` on: 14:03:22 (UTC), 2025-03-01T14:03:22+01:00, or 1.5s into the capture")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/device"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/verbs"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 )
 
 func newDevicesCommand(e *env) *cobra.Command {

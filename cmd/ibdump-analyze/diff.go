@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/diff"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/diff"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 )
 
 func newDiffCommand(e *env) *cobra.Command {

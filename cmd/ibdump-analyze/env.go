@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 const (
@@ -30,7 +30,7 @@ type env struct {
 
 // warnf writes one line to standard error. Its arguments need not be trusted.
 func (e *env) warnf(format string, args ...any) {
-	fmt.Fprintf(e.stderr, "%s: %s\n", program, safetext.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(e.stderr, "%s: %s\n", program, words.Safe(fmt.Sprintf(format, args...)))
 }
 
 // colored reports whether standard output is to have colour.

@@ -17,7 +17,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/extcap"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/verbs"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 )
 
 // extcapRequest is what Wireshark asks of an external capture program.

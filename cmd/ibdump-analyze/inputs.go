@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 )
 
 // inputs turns FILE arguments into the names of captures. A folder stands for

@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/veth"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/synth"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/synth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/veth"
 )
 
 // BenchmarkPacketSocket floods a veth pair with small packets from one core. The

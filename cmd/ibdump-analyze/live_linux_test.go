@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/veth"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/veth"
 )
 
 // running is a capture program, with both of its outputs in one stream.

@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // Exit codes.
@@ -63,7 +63,7 @@ func run(ctx context.Context, e *env, args []string) int {
 	}
 	e.warnf("%s", err)
 	if errors.As(err, new(usageError)) {
-		fmt.Fprintf(e.stderr, "Run '%s --help' for usage.\n", safetext.Line(cmd.CommandPath()))
+		fmt.Fprintf(e.stderr, "Run '%s --help' for usage.\n", words.Safe(cmd.CommandPath()))
 	}
 	return exitTrouble
 }

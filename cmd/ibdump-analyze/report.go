@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/htmlreport"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format/html"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 func newReportCommand(e *env) *cobra.Command {
@@ -36,21 +36,21 @@ Ctrl-C gives the report so far, marked as partial.`,
 // wireReport makes cmd the report command. The bare form is one too.
 func wireReport(e *env, cmd *cobra.Command) {
 	var (
-		view   viewFlags
+		output outputFlags
 		fail   failOn
 		format = "text"
 		all    bool
 	)
-	view.register(cmd)
+	output.register(cmd)
 	fail.register(cmd)
 	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write, unless the output's name says", "text", "json", "csv", "markdown", "html")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "leave nothing out of text and Markdown")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if implied, ok := formatOfExtension[strings.ToLower(filepath.Ext(view.output))]; ok && !cmd.Flags().Changed("format") {
+		if implied, ok := formatOfExtension[strings.ToLower(filepath.Ext(output.path))]; ok && !cmd.Flags().Changed("format") {
 			format = implied
 		}
 		var verdict error
-		err := view.run(cmd.Context(), e, args, func(ctx context.Context, w io.Writer, r *analyzer.Report, o report.Options) error {
+		err := output.run(cmd.Context(), e, args, func(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
 			o.All, verdict = all, fail.judge(r)
 			if format == "csv" {
 				e.warnAboutRows(r, o)
@@ -66,19 +66,19 @@ func wireReport(e *env, cmd *cobra.Command) {
 
 var formatOfExtension = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
 
-func writeReport(ctx context.Context, w io.Writer, r *analyzer.Report, format string, o report.Options) error {
+func writeReport(ctx context.Context, w io.Writer, r *analyzer.Report, format string, o view.Options) error {
 	switch format {
 	case "json":
-		return report.JSON(w, r)
+		return view.JSON(w, r)
 	case "csv":
-		return report.CSV(w, r, report.InOrder(r))
+		return view.CSV(w, r, view.InOrder(r))
 	case "markdown":
-		return report.Markdown(ctx, w, r, o)
+		return view.Markdown(ctx, w, r, o)
 	case "html":
 		if o.SelectedFrom > 0 {
-			return htmlreport.WriteSelection(ctx, w, r, o.SelectedFrom)
+			return html.WriteSelection(ctx, w, r, o.SelectedFrom)
 		}
-		return htmlreport.Write(ctx, w, r)
+		return html.Write(ctx, w, r)
 	}
-	return report.Text(w, r, o)
+	return view.Text(w, r, o)
 }

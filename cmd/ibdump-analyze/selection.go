@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 // selectionFlags narrow a report to some of its connections.
@@ -34,7 +34,7 @@ func (s *selectionFlags) active() bool {
 
 // resolve places --since and --until in the time that the report covers.
 func (s *selectionFlags) resolve(r *analyzer.Report) analyzer.Selection {
-	start, end := report.Span(r)
+	start, end := view.Span(r)
 	sel := s.selection
 	sel.Since, sel.Until = s.since.within(start, end), s.until.within(start, end)
 	return sel

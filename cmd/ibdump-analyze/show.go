@@ -8,13 +8,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 func newShowCommand(e *env) *cobra.Command {
 	var (
-		view   viewFlags
+		output outputFlags
 		format = "text"
 		all    bool
 	)
@@ -31,7 +31,7 @@ double line, a late one a wavy line, and a lost one stops half-way.`,
   ibdump-analyze show 3 client.pcap server.pcap
   ibdump-analyze show 1 sniffer.pcap --all | less`,
 	}
-	view.register(cmd)
+	output.register(cmd)
 	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json", "markdown")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "unfold the text ladder, up to 100,000 packets")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -42,12 +42,12 @@ double line, a late one a wavy line, and a lost one stops half-way.`,
 		if err != nil {
 			return usagef("%q is no ID: give a connection's number, then the capture", args[0])
 		}
-		return view.run(cmd.Context(), e, args[1:], func(ctx context.Context, w io.Writer, r *analyzer.Report, o report.Options) error {
+		return output.run(cmd.Context(), e, args[1:], func(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
 			if r.Connection(id) == nil {
 				return fmt.Errorf(`there is no connection %d among %s; "%s connections" lists them`, id, words.Count(len(r.Connections), "connection"), program)
 			}
 			if o.All = all; format == "text" {
-				return report.Show(ctx, w, r, id, o)
+				return view.Show(ctx, w, r, id, o)
 			}
 			o.SelectedFrom = max(o.SelectedFrom, len(r.Connections))
 			return writeReport(ctx, w, r.Select(analyzer.Selection{Connections: []int{id}}), format, o)

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/synth"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/synth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // These tests find the program on the PATH that TestMain prepares.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -34,7 +33,7 @@ func locate(f *analyzer.Finding, ring *recorder.Recorder) {
 			f.Notes = append(f.Notes, "the ring no longer holds "+cited)
 			continue
 		}
-		note := fmt.Sprintf("%s has %s as %s %s", safetext.Line(name), cited, words.Plural(len(p.numbers), "number"), words.List(p.numbers))
+		note := fmt.Sprintf("%s has %s as %s %s", words.Safe(name), cited, words.Plural(len(p.numbers), "number"), words.List(p.numbers))
 		if i == len(names)-1 {
 			note += "; the Wireshark filter is for this file"
 			f.WiresharkFilter = "frame.number in {" + strings.Join(p.numbers, ",") + "}"

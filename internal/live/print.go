@@ -10,8 +10,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/report"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -25,7 +24,7 @@ type Printer interface {
 // Text prints for people.
 type Text struct {
 	Out     io.Writer
-	Options report.Options
+	Options view.Options
 }
 
 // Start implements [Printer]. The source is news for standard error, not a result.
@@ -35,7 +34,7 @@ func (Text) Start(source.Info) error { return nil }
 func (t Text) Update(u Update) error {
 	text := u.Time.Format(time.TimeOnly + "Z07:00")
 	if u.Kind == KindWarning {
-		text += " warning: " + safetext.Line(u.Message) + "\n"
+		text += " warning: " + words.Safe(u.Message) + "\n"
 	} else {
 		text += t.aboutFinding(u)
 	}
@@ -51,15 +50,15 @@ func (t Text) aboutFinding(u Update) string {
 	}
 	switch u.Kind {
 	case KindFinding:
-		return fmt.Sprintf(" finding %d\n%s", u.ID, report.FindingText(excerpt, u.Finding, t.Options))
+		return fmt.Sprintf(" finding %d\n%s", u.ID, view.FindingText(excerpt, u.Finding, t.Options))
 	case KindCleared:
-		return fmt.Sprintf(" update to finding %d, %s: %s\n", u.ID, report.Tag(u.Finding), u.Message)
+		return fmt.Sprintf(" update to finding %d, %s: %s\n", u.ID, view.Tag(u.Finding), u.Message)
 	}
-	return fmt.Sprintf(" update to finding %d: %s\n%s", u.ID, u.Message, report.FindingText(excerpt, u.Finding, t.Options))
+	return fmt.Sprintf(" update to finding %d: %s\n%s", u.ID, u.Message, view.FindingText(excerpt, u.Finding, t.Options))
 }
 
 // End implements [Printer].
-func (t Text) End(s *Snapshot, _ Stats) error { return report.Text(t.Out, s.Report, t.Options) }
+func (t Text) End(s *Snapshot, _ Stats) error { return view.Text(t.Out, s.Report, t.Options) }
 
 // Summary says in lines what was captured, lost and saved.
 func Summary(s *Snapshot, stats Stats) []string {
@@ -102,7 +101,7 @@ func (j JSON) Update(u Update) error { return j.line(u) }
 // End implements [Printer].
 func (j JSON) End(s *Snapshot, stats Stats) error {
 	var full bytes.Buffer
-	if err := report.JSON(&full, s.Report); err != nil {
+	if err := view.JSON(&full, s.Report); err != nil {
 		return err
 	}
 	return j.line(struct {

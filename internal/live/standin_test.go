@@ -17,9 +17,9 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/device"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/synth"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/synth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // replay ends where the stand-in has no more. The stand-in sends only as fast as it is read, so it is patient.

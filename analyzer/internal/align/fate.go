@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // Fate is what became of a packet between two vantage points.

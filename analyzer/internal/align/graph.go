@@ -3,7 +3,7 @@ package align
 import (
 	"cmp"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // graph is some sketches and the links between them.

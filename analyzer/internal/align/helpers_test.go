@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )

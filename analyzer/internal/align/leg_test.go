@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 func legOf(t *testing.T, client, server trace, src, dst packet.Addr) *align.Leg {

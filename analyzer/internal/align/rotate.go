@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // How long a capture may have been quiet between two of its parts. The less

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // mirrorWindow is how soon an identical packet is taken for a mirror's copy.

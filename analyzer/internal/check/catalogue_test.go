@@ -9,8 +9,8 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/explain"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp/iwarptest"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/explain"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/iwarptest"
 )
 
 func TestEveryCheckIsExplained(t *testing.T) {

@@ -14,7 +14,7 @@ package check
 // Name identifies a check. Names are part of the JSON contract.
 type Name string
 
-// The checks. internal/explain has a page for each.
+// The checks. internal/output/explain has a page for each.
 const (
 	NeighborUnresolved   Name = "neighbor-unresolved"
 	NoListener           Name = "no-listener"

@@ -2,7 +2,7 @@ package check
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // grhMismatch holds if, on InfiniBand, one QP uses a GRH and the other does not.

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // hopLimitTooLow holds if the packets cannot survive a router, and there is one.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // iWARP has the same checks as RC, and explanations of its own: TCP does all

@@ -4,8 +4,8 @@ import (
 	"bytes"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // These explain what a server made of an MPA request.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 )
 
 // mpaOptions is what an MPA frame asks for, its private data aside.

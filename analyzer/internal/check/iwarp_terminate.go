@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 

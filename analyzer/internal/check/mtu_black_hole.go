@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )

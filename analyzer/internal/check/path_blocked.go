@@ -1,6 +1,6 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+import "github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 
 // answersBlocked holds if each copy is answered here and the requester still repeats it.
 func answersBlocked(s *silence) *Finding {

@@ -3,7 +3,7 @@ package check_test
 import (
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"

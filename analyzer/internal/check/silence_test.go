@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 const whichIsLossless = "which class is lossless is not in the capture: see `mlnx_qos -i INTERFACE`, " +

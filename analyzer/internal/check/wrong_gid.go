@@ -2,7 +2,7 @@ package check
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // mixedRoCEVersions holds if the data uses another RoCE version than the handshake or the peer, and never gets an answer through.

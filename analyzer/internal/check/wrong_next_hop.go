@@ -1,6 +1,6 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+import "github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 
 // wrongNextHop holds if the packets go to another MAC than the one that the receiver's address last claimed.
 func wrongNextHop(s *silence) *Finding {

@@ -1,6 +1,6 @@
 package track
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+import "github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 
 // Census counts what one capture file holds.
 type Census struct {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/gopacket"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )

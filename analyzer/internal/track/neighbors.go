@@ -3,7 +3,7 @@ package track
 import (
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // Neighbor is what ARP or neighbour discovery showed about one address.

@@ -3,7 +3,7 @@ package track
 import (
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // Pause is an unbroken run of pause frames for one priority.

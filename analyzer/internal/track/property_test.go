@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/dialogue"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 )
 
 func totalBytes(r *analyzer.Report) (n uint64) {

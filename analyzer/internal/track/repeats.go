@@ -1,7 +1,7 @@
 package track
 
 import (
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 

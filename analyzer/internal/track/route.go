@@ -3,7 +3,7 @@ package track
 import (
 	"maps"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // RouteKey names one direction between two hosts.

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // Snapshot is all that a vantage point has seen so far. It shares nothing mutable with its tracker.

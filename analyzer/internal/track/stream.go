@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // The names of TCP packets. Data is named after its message where that is known.

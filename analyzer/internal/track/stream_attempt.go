@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // attempt is a TCP connection whose first data has not been seen, so that it may yet prove to be iWARP.

@@ -4,9 +4,9 @@ import (
 	"math"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // A receiver that finds a bad frame stops at once. One that still sends

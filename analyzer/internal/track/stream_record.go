@@ -3,7 +3,7 @@ package track
 import (
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 )
 
 // Stream is the record of an iWARP connection, or of a failed attempt at one.

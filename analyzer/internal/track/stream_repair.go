@@ -3,7 +3,7 @@ package track
 import (
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // quickestTimer is shorter than any TCP's resend timer, in software or in an

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // The limits on iWARP tracking, which docs/iwarp.md lists for users.

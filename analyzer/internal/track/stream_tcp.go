@@ -4,8 +4,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
 // sender is one direction of a stream. Its positions are relative to base.

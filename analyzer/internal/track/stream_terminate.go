@@ -1,6 +1,6 @@
 package track
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/iwarp"
+import "github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 
 func (s *stream) terminate(e Event, body []byte) {
 	if s.termination != nil {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/device"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/veth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/veth"
 )
 
 const noLibrary = "libibverbs-absent.so.1"

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // WriteText describes the ports, a paragraph each.
@@ -20,7 +20,7 @@ func WriteText(w io.Writer, ports []Port) error {
 			out.WriteByte('\n')
 		}
 		for _, line := range p.lines() {
-			out.WriteString(safetext.Line(line) + "\n")
+			out.WriteString(words.Safe(line) + "\n")
 		}
 	}
 	_, err := io.WriteString(w, out.String())

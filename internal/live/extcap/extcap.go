@@ -7,7 +7,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/device"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/safetext"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // Prefix keeps the names apart from libpcap's, which may list the same devices.
@@ -18,7 +18,7 @@ const FilterRefusal = "RDMA interfaces take no capture filter; use a display fil
 
 // field keeps text from ending the braces that it stands in.
 func field(text string) string {
-	return strings.NewReplacer("{", "(", "}", ")").Replace(safetext.Line(text))
+	return strings.NewReplacer("{", "(", "}", ")").Replace(words.Safe(text))
 }
 
 // Interfaces lists the ports that this program can capture by itself.

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/outfile"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/pcapng"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/pcapng"
 )
 
 // ErrHeld means that the ring could go on only by deleting what it was told to keep.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/socket"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/veth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/veth"
 )
 
 // frames makes n different frames with these bytes after the addresses.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/pcapng"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/pcapng"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 func TestBatchCopiesAndCuts(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
 )
 
 // How a Go type's size must relate to the C structure's.

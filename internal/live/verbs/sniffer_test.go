@@ -14,9 +14,9 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/live/standin"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/verbs"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/standin"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 // TestSniffer holds the tests that share one build of the stand-in.

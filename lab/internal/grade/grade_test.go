@@ -11,9 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	reportformat "github.com/ibdump-analyze/ibdump-analyze/internal/report"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	reportformat "github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/outcome"
 )
 

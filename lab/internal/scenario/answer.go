@@ -1,6 +1,6 @@
 package scenario
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+import "github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 
 // Answer is a row of truth.tsv that lacks its case and view.
 type Answer truth.Row

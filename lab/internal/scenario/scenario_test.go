@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/outcome"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/scenario"
 )

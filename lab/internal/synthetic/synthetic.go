@@ -6,7 +6,7 @@ package synthetic
 import (
 	"fmt"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/truth"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 

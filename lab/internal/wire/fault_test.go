@@ -9,7 +9,7 @@ import (
 	"github.com/google/gopacket"
 	"github.com/google/gopacket/layers"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/pcap"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/wire"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"

@@ -1,0 +1,165 @@
+// Package annotate hands a capture over to Wireshark: it writes the same frames
+// as pcapng, with the findings as comments.
+package annotate
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/pcapng"
+)
+
+var (
+	// ErrNoFrames means that the chosen connections have no frames.
+	ErrNoFrames = errors.New("there are no frames to write")
+
+	errOneStream = errors.New("several captures give several files, which cannot all go to standard output")
+)
+
+// Options say what to write. The zero value copies every frame whole.
+type Options struct {
+	// Connections, unless nil, are the IDs of the only connections to write.
+	Connections []int
+	// KeepNumbers makes Wireshark number such an extract as it does the original,
+	// at 16 bytes for each frame that is left out.
+	KeepNumbers bool
+	// StripPayload cuts each frame where user data begins.
+	StripPayload bool
+	// Application names the program in the file.
+	Application string
+	// Stdout takes the output whose name is "-".
+	Stdout io.Writer
+}
+
+// Output describes a file that was written.
+type Output struct {
+	Name string
+	// Capture is the index of the capture that it is a copy of.
+	Capture           int
+	Frames, Commented uint64
+	Bytes             int64
+}
+
+// Save writes a file for each capture that has frames to write: under name if the
+// report has one capture, and otherwise as Names says. A file appears only when
+// it is complete. For a pipe or a live capture the error is analyzer.ErrNoReplay.
+func Save(ctx context.Context, r *analyzer.Report, name string, o Options) ([]Output, error) {
+	if name == outfile.Standard && len(r.Captures) > 1 {
+		return nil, errOneStream
+	}
+	if o.Connections != nil {
+		if len(o.Connections) == 0 {
+			return nil, ErrNoFrames
+		}
+		r = r.Select(analyzer.Selection{Connections: o.Connections})
+	}
+	s := &saver{report: r, options: o, comments: newCommenter(r, o)}
+	for _, c := range r.Captures {
+		s.inputs = append(s.inputs, c.Name)
+	}
+	s.names = Names(name, s.inputs)
+	defer s.abort()
+	err := r.Replay(ctx, o.Connections, func(e *analyzer.Event, f *capture.Frame) bool {
+		s.err = s.add(e, *f)
+		return s.err == nil
+	})
+	// A Replay that was stopped early must not leave what looks like a whole file.
+	for _, failure := range []error{s.err, err, ctx.Err()} {
+		if failure != nil {
+			return s.done, failure
+		}
+	}
+	return s.end()
+}
+
+// saver writes one file at a time, as Replay goes through the captures.
+type saver struct {
+	report        *analyzer.Report
+	options       Options
+	inputs, names []string
+	comments      *commenter
+	stripper      *stripper
+
+	file    *outfile.File
+	writer  *pcapng.Writer
+	current Output
+	last    capture.Frame
+	done    []Output
+	err     error
+}
+
+func (s *saver) add(e *analyzer.Event, f capture.Frame) error {
+	if s.file == nil || e.Capture != s.current.Capture {
+		if err := s.start(e.Capture); err != nil {
+			return err
+		}
+	}
+	if s.options.StripPayload {
+		s.stripper.strip(e, &f)
+	}
+	comments := s.comments.of(e, f.Number)
+	if s.current.Frames++; len(comments) > 0 {
+		s.current.Commented++
+	}
+	s.last = f
+	return s.writer.WriteFrame(f, comments...)
+}
+
+func (s *saver) start(index int) (err error) {
+	if err := s.commit(); err != nil {
+		return err
+	}
+	if s.file, err = outfile.Create(s.names[index], s.options.Stdout, s.inputs...); err != nil {
+		return err
+	}
+	s.current, s.stripper = Output{Name: s.names[index], Capture: index}, newStripper()
+	s.writer = pcapng.NewWriter(s.file, pcapng.Options{
+		Comment:     s.comments.summary(index),
+		Application: s.options.Application,
+		KeepNumbers: !s.options.renumbers(),
+	})
+	return nil
+}
+
+func (o Options) renumbers() bool { return o.Connections != nil && !o.KeepNumbers }
+
+func (s *saver) commit() error {
+	if s.file == nil {
+		return nil
+	}
+	// A failure to write stays in the file, whose Commit returns it.
+	if c := &s.report.Captures[s.current.Capture]; c.Dropped > 0 && s.current.Frames > 0 {
+		_ = s.writer.WriteStatistics(s.last.Interface, s.last.Link, pcapng.Statistics{Time: s.last.Time, Received: c.Packets + c.Dropped, Dropped: c.Dropped})
+	}
+	_ = s.writer.Flush()
+	if err := s.file.Commit(); err != nil {
+		return err
+	}
+	s.current.Bytes = s.writer.Written()
+	s.done, s.file = append(s.done, s.current), nil
+	return nil
+}
+
+func (s *saver) end() ([]Output, error) {
+	if s.file == nil {
+		if s.options.Connections != nil || len(s.names) == 0 {
+			return nil, ErrNoFrames
+		}
+		// A capture of nothing still has a report to carry.
+		if err := s.start(0); err != nil {
+			return nil, err
+		}
+	}
+	err := s.commit()
+	return s.done, err
+}
+
+func (s *saver) abort() {
+	if s.file != nil {
+		s.file.Abort()
+	}
+}

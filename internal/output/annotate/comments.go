@@ -1,0 +1,99 @@
+package annotate
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+)
+
+const (
+	summaryWidth = 100
+	// maxFilters is how many connections have their filter in the summary.
+	maxFilters = 10
+)
+
+type frame struct {
+	capture int
+	number  uint64
+}
+
+// commenter words the comments.
+type commenter struct {
+	report   *analyzer.Report
+	options  Options
+	evidence map[frame][]string
+	text     string
+}
+
+func newCommenter(r *analyzer.Report, o Options) *commenter {
+	c := &commenter{report: r, options: o, evidence: map[frame][]string{}}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		for _, e := range f.Evidence {
+			comment := fmt.Sprintf("%s: %s", f.Check, view.Headline(f))
+			if e.Label != "" {
+				comment = fmt.Sprintf("%s: %s [%s: %s]", f.Check, e.Label, f.Severity, view.Headline(f))
+			}
+			at := frame{e.Capture, e.Frame}
+			c.evidence[at] = append(c.evidence[at], comment)
+		}
+	}
+	var text strings.Builder
+	_ = view.Text(&text, r, view.Options{Width: summaryWidth}) // A Builder cannot fail.
+	c.text = text.String()
+	return c
+}
+
+// of returns a frame's comments: what findings say of it, then what tracking saw.
+func (c *commenter) of(e *analyzer.Event, number uint64) []string {
+	cited := c.evidence[frame{e.Capture, number}]
+	comments := cited[:len(cited):len(cited)]
+	if mark := mark(e); mark != "" {
+		comments = append(comments, mark)
+	}
+	if len(comments) > 0 && c.options.renumbers() {
+		comments = append(comments, fmt.Sprintf("frame %d of the original", number))
+	}
+	return comments
+}
+
+// mark is as in "connection 3: resent" or "connection 3: RNR NAK".
+func mark(e *analyzer.Event) string {
+	// Wireshark shows a congestion mark by itself.
+	marks := e.Marks &^ analyzer.MarkCongested
+	if marks == 0 && e.Kind != analyzer.EventRefusal {
+		return ""
+	}
+	row := ladder.Row{Event: analyzer.Event{Marks: marks}}
+	text := row.Remarks()
+	if e.Kind == analyzer.EventRefusal {
+		text = strings.TrimSuffix(e.Name+", "+text, ", ")
+	}
+	if e.Connection == 0 {
+		return text
+	}
+	return fmt.Sprintf("connection %d: %s", e.Connection, text)
+}
+
+// summary is the section comment of one capture's copy.
+func (c *commenter) summary(index int) string {
+	lines := []string{c.text, "This is a copy of " + view.CaptureName(c.report, index) + "."}
+	if c.options.Connections != nil {
+		lines = append(lines, "It holds only the selected connections.")
+	}
+	if c.options.renumbers() {
+		lines = append(lines, `The frame numbers above are the original's. Here, find the evidence with: frame.comment contains "CHECK"`)
+	}
+	if c.options.StripPayload {
+		lines = append(lines, "User data was cut off, so packets appear truncated.")
+	}
+	for _, conn := range view.Worst(c.report, maxFilters) {
+		if d := conn.Detail(); len(d.Captures) > 0 && d.Captures[0] == index && !c.options.renumbers() {
+			lines = append(lines, fmt.Sprintf("connection %d: %s", conn.ID, d.WiresharkFilter))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

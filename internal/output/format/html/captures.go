@@ -1,0 +1,96 @@
+package html
+
+import (
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+// listing is a table about the captures.
+type listing struct {
+	Title  string
+	Header []string
+	Rows   template.HTML
+}
+
+type listingRow struct {
+	Cells   []string
+	Flagged bool
+}
+
+// background returns the few remarks that open the page and, if those do not say it all, tables that do.
+func (b *builder) background() (template.HTML, []listing) {
+	remarks, more := view.Background(b.report, false)
+	markup, kept := b.fit("background", listingBudget, len(remarks), func(i int) any { return remarks[i] })
+	b.leaveOut(len(remarks)-kept, "opening remark")
+	if len(b.report.Captures) < 2 && len(more) == 0 {
+		return markup, nil
+	}
+	listings := []listing{b.files(), b.warnings(), b.relations(), b.paths()}
+	return markup, slices.DeleteFunc(listings, func(l listing) bool { return l.Rows == "" })
+}
+
+func (b *builder) listing(title, noun string, header []string, n int, row func(int) listingRow) listing {
+	markup, kept := b.fit("listing-row", listingBudget, n, func(i int) any { return row(i) })
+	b.leaveOut(n-kept, "more "+noun)
+	return listing{title, header, markup}
+}
+
+func (b *builder) files() listing {
+	header := []string{"capture", "format", "start, by its own clock", "clock ahead by", "holds"}
+	return b.listing("Files", "file", header, len(b.report.Captures), func(i int) listingRow {
+		c := &b.report.Captures[i]
+		start, ahead := "", ""
+		if !c.Start.IsZero() {
+			start = view.Timestamp(c.Start)
+		}
+		if c.ClockOffset != 0 {
+			ahead = words.Duration(c.ClockOffset)
+		}
+		return listingRow{Cells: []string{view.CaptureName(b.report, i), c.Format, start, ahead, view.Worth(c)}}
+	})
+}
+
+func (b *builder) warnings() listing {
+	var rows []listingRow
+	for i, c := range b.report.Captures {
+		for _, warning := range c.Warnings {
+			rows = append(rows, listingRow{Cells: []string{view.CaptureName(b.report, i), warning}})
+		}
+	}
+	return b.listing("Warnings", "warning", []string{"capture", "warning"}, len(rows), func(i int) listingRow { return rows[i] })
+}
+
+func (b *builder) relations() listing {
+	all := b.report.Relations
+	return b.listing("How they relate", "relation", []string{"relation", "conclusion"}, len(all), func(i int) listingRow {
+		return listingRow{Cells: []string{string(all[i].Kind), all[i].Summary}}
+	})
+}
+
+func (b *builder) paths() listing {
+	all := view.WorstPaths(b.report)
+	header := []string{"from", "to", "sent", "arrived", "lost", "reordered", "only missed by a capture", "fate unknown", "delay varies by", "rewritten"}
+	return b.listing("Paths", "path", header, len(all), func(i int) listingRow { return pathRow(&all[i]) })
+}
+
+func pathRow(p *analyzer.Path) listingRow {
+	cells := []string{p.From + " (" + ladder.CaptureLetter(p.FromCapture) + ")", p.To + " (" + ladder.CaptureLetter(p.ToCapture) + ")"}
+	for _, n := range []uint64{p.Sent, p.Arrived, p.Lost, p.Reordered, p.NotCaptured, p.Unknown} {
+		if p.Estimated {
+			cells = append(cells, "about "+words.Number(n))
+		} else {
+			cells = append(cells, words.Number(n))
+		}
+	}
+	variation := ""
+	if p.DelayVariation > 0 {
+		variation = words.Duration(p.DelayVariation)
+	}
+	return listingRow{append(cells, variation, strings.Join(p.Rewrites, ", ")), p.Lost > 0}
+}

@@ -1,0 +1,151 @@
+package html
+
+import (
+	"context"
+	"html/template"
+	"strconv"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+const (
+	// maxPages bounds the ladders that are in memory at once.
+	maxPages = 100
+	// fewPages start unfolded. In a report of so few connections, healthy ones have a page too.
+	fewPages = 3
+)
+
+// ladderOptions suit a plot some 500 pixels wide, and a ladder of two screens.
+var ladderOptions = ladder.Options{MaxRows: 60, MaxPoints: 400}
+
+// page is all that is shown of one connection.
+type page struct {
+	*analyzer.Connection
+	Anchor, Ends, Filter, Note string
+	Open                       bool
+
+	Findings []*analyzer.Finding
+	Overview []view.Remark
+	Rungs    []rung
+	Plots    []plot
+	Costs    []cost
+	Sections []view.Section
+}
+
+// rung is a row of a ladder.
+type rung struct {
+	Anchor, Frame, Time, Sender string
+	// Class has the row's kind, tone, stroke and direction.
+	Class string
+	// Arrow is the ID of a shape, or "" for a fold or a gap.
+	Arrow            string
+	Caption, Remarks string
+	Pins             []ladder.Pin
+}
+
+// cost is a bar of "where the time went".
+type cost struct {
+	Cause, Text string
+	Percent     int
+}
+
+func pageAnchor(id int) string { return "connection-" + strconv.Itoa(id) }
+
+func frameAnchor(frame string) string { return "frame-" + frame }
+
+func (b *builder) pages(ctx context.Context, troubled int) (template.HTML, error) {
+	ids := view.Exemplars(b.report, maxPages)
+	if len(b.report.Connections) <= fewPages {
+		for _, c := range view.Worst(b.report, fewPages)[len(ids):] {
+			ids = append(ids, c.ID)
+		}
+	}
+	ladders, err := ladder.Build(ctx, b.report, ids, ladderOptions)
+	if err != nil {
+		return "", err
+	}
+	pages := make([]page, len(ladders))
+	markup, kept := b.fit("page", pagesBudget, len(pages), func(i int) any {
+		pages[i] = b.page(ladders[i], i < fewPages)
+		return pages[i]
+	})
+	b.anchors, b.cited = map[string]bool{}, map[citation][]string{}
+	for _, p := range pages[:kept] {
+		b.anchors[p.Anchor] = true
+		for _, r := range p.Rungs {
+			b.anchors[r.Anchor] = true
+			for _, pin := range r.Pins {
+				key := citation{pin.Finding, pin.Label}
+				b.cited[key] = append(b.cited[key], r.Anchor)
+			}
+		}
+	}
+	if more := troubled - kept; more > 0 {
+		b.leftOut = append(b.leftOut, "the "+words.Plural(more, "ladder")+" of "+words.Count(more, "troubled connection"))
+	}
+	return markup, nil
+}
+
+func (b *builder) page(l *ladder.Ladder, open bool) page {
+	c, detail := l.Connection, l.Connection.Detail()
+	p := page{
+		Connection: c, Anchor: pageAnchor(c.ID), Ends: view.Ends(c), Filter: detail.WiresharkFilter, Note: l.Note(), Open: open,
+		Findings: view.FindingsOf(b.report, c.ID),
+		Overview: view.Overview(b.report, c, &detail),
+		Costs:    costs(c, detail.TimeLost),
+	}
+	detail.TimeLost = nil // It is drawn as bars, so it needs no table.
+	p.Sections = view.Sections(c, &detail)
+	for i := range l.Rows {
+		p.Rungs = append(p.Rungs, rungOf(l, &l.Rows[i]))
+	}
+	for i, side := range []string{"client", "server"} {
+		if series := &l.Series[i]; !series.Empty() {
+			p.Plots = append(p.Plots, plotOf(series, side))
+		}
+	}
+	return p
+}
+
+var (
+	kindClass   = map[ladder.RowKind]string{ladder.RowPacket: "packet", ladder.RowFold: "fold", ladder.RowGap: "gap"}
+	toneClass   = map[ladder.Tone]string{ladder.ToneQuiet: " quiet", ladder.ToneControl: " control", ladder.ToneWarning: " odd", ladder.ToneBad: " bad"}
+	strokeClass = map[ladder.Stroke]string{ladder.StrokeResent: " resent", ladder.StrokeLate: " late"}
+)
+
+func rungOf(l *ladder.Ladder, r *ladder.Row) rung {
+	shown := rung{Class: kindClass[r.Kind] + toneClass[r.Tone()], Caption: l.Caption(r), Remarks: r.Remarks(), Pins: r.Pins}
+	if r.Kind != ladder.RowPacket {
+		return shown
+	}
+	shown.Frame, shown.Time, shown.Sender, shown.Arrow = l.Frame(r), l.Elapsed(r), "client", "arrow"
+	shown.Class += strokeClass[r.Stroke()]
+	if !r.Event.FromClient {
+		shown.Sender, shown.Class = "server", shown.Class+" back"
+	}
+	if r.Lost() {
+		shown.Arrow = "arrow-lost"
+	}
+	if len(r.Pins) > 0 {
+		shown.Anchor = frameAnchor(shown.Frame)
+	}
+	return shown
+}
+
+func costs(c *analyzer.Connection, lost []analyzer.TimeLost) []cost {
+	life := max(c.End.Sub(c.Start), 1)
+	var bars []cost
+	for _, t := range lost {
+		// A wait may outlast the last packet, and both directions may wait at once.
+		part := min(t.Duration, life)
+		bars = append(bars, cost{
+			Cause:   t.Cause + " (" + words.Number(t.Count) + ")",
+			Text:    words.Duration(t.Duration) + ", " + words.Percent(part, life),
+			Percent: max(int(100*part.Seconds()/life.Seconds()), 1),
+		})
+	}
+	return bars
+}

@@ -1,0 +1,182 @@
+package html
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	dom "golang.org/x/net/html"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
+)
+
+const sizeLimit = 5_000_000
+
+// parsed is a page as a browser would read it.
+type parsed struct {
+	elements, ids, links []string
+	text                 string
+}
+
+func parse(t *testing.T, page string) parsed {
+	t.Helper()
+	root, err := dom.Parse(strings.NewReader(page))
+	must(t, err)
+	var p parsed
+	var text strings.Builder
+	for n := range root.Descendants() {
+		if n.Type == dom.TextNode && n.Parent.Data != "style" && n.Parent.Data != "script" {
+			text.WriteString(n.Data + " ")
+		}
+		if n.Type != dom.ElementNode {
+			continue
+		}
+		element := n.Data
+		for _, a := range n.Attr {
+			switch element += " " + a.Key; {
+			case a.Key == "id":
+				p.ids = append(p.ids, a.Val)
+			case a.Key == "href" && n.Data != "link":
+				p.links = append(p.links, strings.ReplaceAll(a.Val, "%3a", ":"))
+			}
+		}
+		p.elements = append(p.elements, element)
+	}
+	p.text = strings.Join(strings.Fields(text.String()), " ")
+	return p
+}
+
+func (p parsed) wants(t *testing.T, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(p.text) {
+			t.Errorf("the page lacks %q", pattern)
+		}
+	}
+}
+
+func (p parsed) checkLinks(t *testing.T) {
+	t.Helper()
+	for _, link := range p.links {
+		if !slices.Contains(p.ids, strings.TrimPrefix(link, "#")) {
+			t.Errorf("the link %s leads nowhere", link)
+		}
+	}
+	if unique := slices.Compact(slices.Sorted(slices.Values(p.ids))); len(unique) != len(p.ids) {
+		t.Errorf("IDs repeat: %q", p.ids)
+	}
+}
+
+func TestEveryCapture(t *testing.T) {
+	for _, path := range testenv.Pcaps(t) {
+		r := read(t, path)
+		p := parse(t, render(t, r))
+		p.checkLinks(t)
+		for _, f := range r.Findings {
+			p.wants(t, regexp.QuoteMeta(strings.Join(strings.Fields(f.Headline), " ")))
+		}
+		for _, c := range r.Connections {
+			if c.Verdict.Troubled() && !slices.Contains(p.ids, pageAnchor(c.ID)) {
+				t.Errorf("%s: connection %d has no ladder", path, c.ID)
+			}
+		}
+	}
+}
+
+func TestOneFailure(t *testing.T) {
+	p := parse(t, render(t, recorded(t, "rnr-exceeded/client.pcap")))
+	p.wants(t, "FAILED: the only connection failed", "IBV_WC_RNR_RETRY_EXC_ERR", "ms of silence",
+		"data 6 ACK 5 resend 3 NAK 4", `Where the time went.* RNR waits \(1\)`, "Parameters.* RNR retry count", "Look-alikes")
+	if !slices.Contains(p.links, "#frame-17") || slices.Contains(p.ids, "hosts") || slices.Contains(p.ids, "left-out") {
+		t.Errorf("links %q, IDs %q", p.links, p.ids)
+	}
+}
+
+func TestBothEnds(t *testing.T) {
+	r := recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap")
+	p := parse(t, render(t, r))
+	p.checkLinks(t)
+	p.wants(t, "How they relate relation conclusion ends", `Paths .* 192.0.2.1 \(A\) 192.0.2.2 \(B\)`)
+	if !slices.Contains(p.links, "#arrow-lost") {
+		t.Error("no arrow stops half-way")
+	}
+	toFrames := slices.DeleteFunc(p.links, func(link string) bool { return !strings.HasPrefix(link, "#frame-") })
+	if len(toFrames) != len(r.Findings[0].Evidence) {
+		t.Errorf("%d pieces of evidence have the links %q", len(r.Findings[0].Evidence), toFrames)
+	}
+}
+
+func TestNothingCaptured(t *testing.T) {
+	parse(t, render(t, analyzer.New(analyzer.Options{}).Report())).wants(t, "NO CONNECTIONS")
+}
+
+func TestSelectionIsOwnedUpTo(t *testing.T) {
+	var page strings.Builder
+	must(t, WriteSelection(t.Context(), &page, recorded(t, "ok-send/client.pcap"), 40))
+	parse(t, page.String()).wants(t, "a selection: 1 of 40 connections")
+
+	page.Reset()
+	none := recorded(t, "rnr-exceeded/client.pcap").Select(analyzer.Selection{Hosts: []string{"192.0.2.99"}})
+	must(t, WriteSelection(t.Context(), &page, none, 1))
+	parse(t, page.String()).wants(t, "NO CONNECTIONS: nothing matches the selection")
+}
+
+func TestHeadlineOfAnotherConnectionIsMarked(t *testing.T) {
+	parse(t, render(t, oneBadServer(t))).wants(t, "Connection 26 .{0,120} as on connection 25: ")
+}
+
+func TestWriteErrorIsReturned(t *testing.T) {
+	r, w := io.Pipe()
+	must(t, r.Close())
+	if err := Write(t.Context(), w, recorded(t, "ok-send/client.pcap")); !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTextStaysText(t *testing.T) {
+	const markup = `"'></title></svg><b id="x">&amp; {{.}}`
+	plain := parse(t, render(t, withText(oneBadServer(t), "plain")))
+	page := render(t, withText(oneBadServer(t), markup+"\u202e\x1b"))
+	marked := parse(t, page)
+	marked.wants(t, regexp.QuoteMeta(markup+`\u202e\x1b`))
+	if !slices.Equal(plain.elements, marked.elements) || strings.ContainsAny(page, "\u202e\x1b") {
+		t.Error("text changed the page's structure")
+	}
+}
+
+func TestHundredThousandTroubledConnections(t *testing.T) {
+	t.Parallel()
+	page := render(t, cluster(t, 250, 100_000, func(int) bool { return true }))
+	t.Logf("%d bytes", len(page))
+	if len(page) >= sizeLimit {
+		t.Errorf("%d bytes", len(page))
+	}
+	p := parse(t, page)
+	p.checkLinks(t)
+	p.wants(t, "all 100,000 connections failed", "the worst 2,000 of 100,000",
+		"Left out.* ladders of 99,900 troubled connections.* rows of 98,000 connections and 61,476 more host pairs")
+}
+
+func TestLongTextSpendsEveryBudget(t *testing.T) {
+	r := oneBadServer(t)
+	r.Findings = slices.Repeat(r.Findings, 30)
+	r.Captures = slices.Repeat(r.Captures, 2000)
+	page := render(t, withText(r, strings.Repeat("<", 4000)))
+	if len(page) >= sizeLimit {
+		t.Errorf("%d bytes", len(page))
+	}
+	p := parse(t, page)
+	p.checkLinks(t)
+	p.wants(t, "Left out.* ladders of.* more findings?.* rows of.* more host pairs.* more files.* more warning")
+}
+
+func TestBudgetsLeaveRoomForTheFrame(t *testing.T) {
+	frame := len(render(t, analyzer.New(analyzer.Options{}).Report()))
+	if parts := pagesBudget + tableBudget + findingsBudget + matrixBudget + checksBudget + 5*listingBudget; parts+2*frame >= sizeLimit {
+		t.Errorf("%d bytes of parts and %d of frame", parts, frame)
+	}
+}

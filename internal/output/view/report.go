@@ -1,0 +1,49 @@
+// Package view writes an analysis as text, JSON, CSV and Markdown. It also
+// words the parts that the viewer, the HTML page and live mode have in common.
+package view
+
+import (
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+)
+
+// Options adjust text and Markdown. The zero value is plain text that is never wrapped.
+type Options struct {
+	// Width is the number of columns to fit, or 0 for any.
+	Width int
+	Color bool
+	// ASCII replaces arrows, lines and the like.
+	ASCII bool
+	// All lifts the limits that keep a report to one screen.
+	All bool
+	// SelectedFrom is how many connections there were before some were selected, or 0.
+	SelectedFrom int
+}
+
+// Timestamp writes a time for comparing with logs. Reports always use UTC, so
+// that they read the same wherever they are made.
+func Timestamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05.000") + " UTC" }
+
+// Span returns when the captures begin and end, on the report's clock. Both are
+// zero if there are no packets.
+func Span(r *analyzer.Report) (start, end time.Time) {
+	for _, c := range r.Captures {
+		if c.Start.IsZero() {
+			continue
+		}
+		if first := c.Start.Add(-c.ClockOffset); start.IsZero() || first.Before(start) {
+			start = first
+		}
+		if last := c.End.Add(-c.ClockOffset); last.After(end) {
+			end = last
+		}
+	}
+	return start, end
+}
+
+// atMost returns the first n items, and how many that leaves out.
+func atMost[T any](items []T, n int) (kept []T, leftOut int) {
+	n = min(n, len(items))
+	return items[:n], len(items) - n
+}
