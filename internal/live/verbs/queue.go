@@ -7,6 +7,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 )
 
@@ -25,7 +26,10 @@ type queue struct {
 	// clock names the origin of the stamps, for the user.
 	clock string
 
-	extended *harvest
+	extended  *cqExHead
+	readStamp uintptr
+	// self is the argument list of the extended CQ's functions, kept to spare an allocation.
+	self []uintptr
 	// ticks converts raw stamps. It is nil if they are nanoseconds since 1970.
 	ticks *tickClock
 
@@ -36,12 +40,12 @@ type queue struct {
 func (c *context) createQueue(entries int, channel uintptr, systemClock bool) (*queue, error) {
 	if !systemClock {
 		if q := c.createExtended(entries, channel, withWallClock); q != nil {
-			q.clock, q.extended.readStamp = "the adapter's wall clock", q.extended.cq.readWallClock
+			q.clock, q.readStamp = "the adapter's wall clock", q.extended.readWallClock
 			return q, nil
 		}
 		if ticks := c.tickClock(); ticks != nil {
 			if q := c.createExtended(entries, channel, withTimestamp); q != nil {
-				q.clock, q.extended.readStamp, q.ticks = "the adapter's tick counter", q.extended.cq.readTimestamp, ticks
+				q.clock, q.readStamp, q.ticks = "the adapter's tick counter", q.extended.readTimestamp, ticks
 				return q, nil
 			}
 		}
@@ -59,7 +63,7 @@ func (c *context) createExtended(entries int, channel uintptr, stamp uint64) *qu
 	if err != nil {
 		return nil
 	}
-	return &queue{handle: handle, extended: newHarvest(handle)}
+	return &queue{handle: handle, extended: at[cqExHead](handle), self: []uintptr{handle}}
 }
 
 // drain appends every waiting completion. There are at most as many as buffers were posted.
@@ -84,25 +88,31 @@ func (q *queue) drain(c *context, list []completion) ([]completion, error) {
 }
 
 func (q *queue) drainExtended(list []completion) ([]completion, error) {
-	h := q.extended
+	cq := q.extended
 	var attr pollCQAttr
-	if err := try(h.cq.startPoll, q.handle, uintptr(unsafe.Pointer(&attr))); errors.Is(err, unix.ENOENT) {
+	if err := try(cq.startPoll, q.handle, uintptr(unsafe.Pointer(&attr))); errors.Is(err, unix.ENOENT) {
 		return list, nil
 	} else if err != nil {
 		return list, err
 	}
-	defer h.ask(h.cq.endPoll)
+	defer q.ask(cq.endPoll)
 	for {
-		code := h.gather()
-		list = append(list, h.taken[:h.count]...)
-		switch code {
-		case 0:
-		case int32(unix.ENOENT):
+		c := completion{id: cq.id, status: cq.status}
+		if c.status == statusSuccess {
+			c.length, c.stamp = uint32(q.ask(cq.readByteLen)), uint64(q.ask(q.readStamp))
+		}
+		list = append(list, c)
+		if code := int32(q.ask(cq.nextPoll)); code == int32(unix.ENOENT) {
 			return list, nil
-		default:
+		} else if code != 0 {
 			return list, unix.Errno(max(code, -code))
 		}
 	}
+}
+
+func (q *queue) ask(function uintptr) uintptr {
+	result, _, _ := purego.SyscallN(function, q.self...)
+	return result
 }
 
 func (q *queue) time(stamp uint64) time.Time {
