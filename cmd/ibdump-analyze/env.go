@@ -63,7 +63,7 @@ func isTerminal(stream any) bool {
 
 // output hands write a buffered writer for the file called name, or for standard
 // output if that is "-". The file appears only if write succeeds, and never in
-// place of one of the inputs.
+// place of an input or any other capture.
 func (e *env) output(name string, inputs []string, write func(io.Writer) error) error {
 	out, err := outfile.Create(name, e.stdout, inputs...)
 	if err != nil {

@@ -15,6 +15,9 @@ import (
 var (
 	// ErrIsInput means that the output would have overwritten an input.
 	ErrIsInput = errors.New("it is also an input; choose another name")
+	// ErrIsCapture means that the output would have overwritten a capture, as
+	// "-o *.pcap" asks for.
+	ErrIsCapture = errors.New("it is a capture; choose another name, or remove it first")
 
 	errDirectory = errors.New("it is a folder")
 	errNoName    = errors.New("the file name is empty")

@@ -1,5 +1,5 @@
 // Package outfile writes output that never stands half-written under its final
-// name and never replaces an input.
+// name and never replaces an input. Text never replaces a capture.
 //
 //	out, err := outfile.Create(name, stdout, inputs...)
 //	if err != nil { ... }
@@ -15,6 +15,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
 )
 
 // Standard is the name of standard output, and among inputs of standard input.
@@ -30,19 +33,28 @@ type File struct {
 	file *os.File // nil for standard output, and once closed
 	// temp, if set, is renamed to final by Commit.
 	temp, final string
+	packets     bool
 	err         error
 }
 
-// Create starts the output called name, unless that is one of the inputs. The
-// name "-" stands for stdout. It, devices and FIFOs are written directly; any
-// other output goes to a temporary file beside it until Commit.
+// Create starts the text called name, unless that is one of the inputs or any
+// other capture. The name "-" stands for stdout. It, devices and FIFOs are written
+// directly; any other output goes to a temporary file beside it until Commit.
 func Create(name string, stdout io.Writer, inputs ...string) (*File, error) {
-	if name == Standard || leadsTo(name, stdout) {
+	return create(&File{name: name}, stdout, inputs)
+}
+
+// CreatePackets is Create for a file of packets, which may replace a capture.
+func CreatePackets(name string, stdout io.Writer, inputs ...string) (*File, error) {
+	return create(&File{name: name, packets: true}, stdout, inputs)
+}
+
+func create(f *File, stdout io.Writer, inputs []string) (*File, error) {
+	if f.name == Standard || leadsTo(f.name, stdout) {
 		return standardOutput(stdout, inputs)
 	}
-	f := &File{name: name}
 	if err := f.open(inputs); err != nil {
-		return nil, &Error{name, err}
+		return nil, &Error{f.name, err}
 	}
 	f.out = f.file
 	return f, nil
@@ -84,6 +96,8 @@ func (f *File) open(inputs []string) error {
 		return errDirectory
 	case isInput(old, inputs):
 		return ErrIsInput
+	case !f.packets && isCapture(f.name, old):
+		return ErrIsCapture
 	}
 	// A rename would replace even a write-protected file, so try that too.
 	file, err := os.OpenFile(f.name, os.O_WRONLY, 0)
@@ -148,6 +162,21 @@ func isInput(output fs.FileInfo, inputs []string) bool {
 	}
 	return false
 }
+
+// isCapture goes by the content, since rotated files have no fixed ending, and
+// by the ending too, for a capture that is too damaged to open.
+func isCapture(name string, info fs.FileInfo) bool {
+	if !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	r, err := capture.Open(name)
+	if err == nil {
+		_ = r.Close()
+	}
+	return err == nil || captureName.MatchString(name)
+}
+
+var captureName = regexp.MustCompile(`(?i)\.(p?cap|pcapng|erf)\d*(\.(gz|zst|xz|lz4|bz2))?$`)
 
 // Write implements io.Writer. Its first error is also that of every later Write
 // and of Commit, so a caller may leave the checking to Commit.
