@@ -78,7 +78,7 @@ func (r *Recorder) describe(err error) error {
 }
 
 func (r *Recorder) start(first uint64) (err error) {
-	name, flags := r.opts.Name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC
+	name, flags := r.opts.Name, os.O_TRUNC
 	if r.IsRing() {
 		// The time in the name keeps a restart from overwriting the last run's evidence.
 		r.serial++
@@ -88,8 +88,7 @@ func (r *Recorder) start(first uint64) (err error) {
 	}
 	out := r.opts.Stream
 	if out == nil {
-		// Payloads are other people's data.
-		if r.file, err = os.OpenFile(name, flags, 0o600); err != nil {
+		if r.file, err = outfile.OpenPrivate(name, flags); err != nil {
 			return &outfile.Error{Name: name, Err: err}
 		}
 		out = r.file

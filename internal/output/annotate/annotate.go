@@ -113,7 +113,7 @@ func (s *saver) start(index int) (err error) {
 	if err := s.commit(); err != nil {
 		return err
 	}
-	if s.file, err = outfile.CreatePackets(s.names[index], s.options.Stdout, s.inputs...); err != nil {
+	if s.file, err = outfile.CreatePrivate(s.names[index], s.options.Stdout, s.inputs...); err != nil {
 		return err
 	}
 	s.current, s.stripper = Output{Name: s.names[index], Capture: index}, newStripper()

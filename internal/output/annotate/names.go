@@ -55,7 +55,7 @@ func Check(name string, inputs []string) error {
 		if info, err := os.Stat(name); name == outfile.Standard || err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		out, err := outfile.CreatePackets(name, nil, inputs...)
+		out, err := outfile.CreatePrivate(name, nil, inputs...)
 		if err != nil {
 			return err
 		}

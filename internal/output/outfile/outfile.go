@@ -33,7 +33,7 @@ type File struct {
 	file *os.File // nil for standard output, and once closed
 	// temp, if set, is renamed to final by Commit.
 	temp, final string
-	packets     bool
+	private     bool
 	err         error
 }
 
@@ -44,9 +44,10 @@ func Create(name string, stdout io.Writer, inputs ...string) (*File, error) {
 	return create(&File{name: name}, stdout, inputs)
 }
 
-// CreatePackets is Create for a file of packets, which may replace a capture.
-func CreatePackets(name string, stdout io.Writer, inputs ...string) (*File, error) {
-	return create(&File{name: name, packets: true}, stdout, inputs)
+// CreatePrivate is Create for packets and other secrets, which only their owner
+// may read. It can replace a capture.
+func CreatePrivate(name string, stdout io.Writer, inputs ...string) (*File, error) {
+	return create(&File{name: name, private: true}, stdout, inputs)
 }
 
 func create(f *File, stdout io.Writer, inputs []string) (*File, error) {
@@ -96,7 +97,7 @@ func (f *File) open(inputs []string) error {
 		return errDirectory
 	case isInput(old, inputs):
 		return ErrIsInput
-	case !f.packets && isCapture(f.name, old):
+	case !f.private && isCapture(f.name, old):
 		return ErrIsCapture
 	}
 	// A rename would replace even a write-protected file, so try that too.
@@ -113,13 +114,17 @@ func (f *File) open(inputs []string) error {
 }
 
 func (f *File) openTemp(old fs.FileInfo) (err error) {
+	f.final = followLinks(f.name)
+	dir, _ := filepath.Split(f.final)
+	f.temp = dir + ".ibdump-analyze-" + rand.Text()[:10] + ".tmp"
+	if f.private {
+		f.file, err = OpenPrivate(f.temp, os.O_EXCL)
+		return err
+	}
 	mode := fs.FileMode(0o666)
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	f.final = followLinks(f.name)
-	dir, _ := filepath.Split(f.final)
-	f.temp = dir + ".ibdump-analyze-" + rand.Text()[:10] + ".tmp"
 	f.file, err = os.OpenFile(f.temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err == nil && old != nil {
 		// Undo the umask, where the file system has modes at all.

@@ -143,7 +143,7 @@ func generate(ctx context.Context, file, shape string, packets int) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	out, err := outfile.CreatePackets(file, nil)
+	out, err := outfile.CreatePrivate(file, nil)
 	if err != nil {
 		return err
 	}
