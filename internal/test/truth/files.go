@@ -1,78 +1,84 @@
 package truth
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
-	"os"
 	"path/filepath"
+	"slices"
 	"time"
-
-	"github.com/google/gopacket/pcapgo"
 )
 
-// clockSkew is added to the second capture of a pair: two hosts' clocks never agree.
+// clockSkew is added to each capture after the first, once more each time: two hosts' clocks never agree.
 const clockSkew = 37250 * time.Millisecond
 
 // Files returns the captures that the analyzer is given for the row.
 //
-// For the view Both they are copies in the folder scratch, under neutral
-// names, in an order that depends on the case, and with one clock set wrong.
-// Which was taken where then has to come from the packets.
+// For the views Both and Hosts they are copies in the folder scratch, under
+// neutral names, and with clocks that disagree. A pair comes in an order that
+// depends on the case. Which was taken where then has to come from the packets.
+// A capture whose start is cut off is a copy too.
 func (r Row) Files(corpus, scratch string) ([]string, error) {
-	tap := func(v View) string { return filepath.Join(corpus, r.Case, string(v)+".pcap") }
-	switch r.View {
-	case File:
-		return []string{filepath.Join(corpus, r.Case)}, nil
-	case Client, Server:
-		return []string{tap(r.View)}, nil
+	paths := r.sources(corpus, r.View)
+	if len(paths) == 1 && r.View != Hosts && r.Skip == 0 {
+		return paths, nil
 	}
-	first, second := Server, Client
-	if crc32.ChecksumIEEE([]byte(r.Case))%2 == 1 {
-		first, second = Client, Server
-	}
-	a, b := filepath.Join(scratch, "a.pcap"), filepath.Join(scratch, "b.pcap")
-	if err := errors.Join(copyShifted(a, tap(first), 0), copyShifted(b, tap(second), clockSkew)); err != nil {
+	start, err := r.start(corpus)
+	if err != nil {
 		return nil, err
 	}
-	return []string{a, b}, nil
+	taps := make([]tap, len(paths))
+	for i, path := range paths {
+		if taps[i], err = readTap(path); err != nil {
+			return nil, err
+		}
+		taps[i].frames = slices.DeleteFunc(taps[i].frames, func(f frame) bool { return f.Timestamp.Before(start) })
+	}
+	if r.View == Hosts {
+		taps = taps[0].byHost()
+	}
+	copies := make([]string, len(taps))
+	for i, t := range taps {
+		copies[i] = filepath.Join(scratch, fmt.Sprintf("%c.pcap", 'a'+i))
+		if err := t.save(copies[i], time.Duration(i)*clockSkew); err != nil {
+			return nil, err
+		}
+	}
+	return copies, nil
 }
 
-func copyShifted(to, from string, shift time.Duration) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
+// sources returns the files of the case from which a view is made.
+func (r Row) sources(corpus string, view View) []string {
+	switch view {
+	case File:
+		return []string{filepath.Join(corpus, r.Case)}
+	case Hosts:
+		return r.sources(corpus, Mirror)
+	case Both:
+		pair := slices.Concat(r.sources(corpus, Server), r.sources(corpus, Client))
+		if crc32.ChecksumIEEE([]byte(r.Case))%2 == 1 {
+			slices.Reverse(pair)
+		}
+		return pair
 	}
-	defer in.Close()
-	var out bytes.Buffer
-	if err := shiftClock(&out, in, shift); err != nil {
-		return fmt.Errorf("%s: %w", from, err)
-	}
-	return os.WriteFile(to, out.Bytes(), 0o644)
+	return []string{filepath.Join(corpus, r.Case, string(view)+".pcap")}
 }
 
-func shiftClock(out io.Writer, in io.Reader, shift time.Duration) error {
-	reader, err := pcapgo.NewReader(in)
+// start returns the time of the first frame that the row does not skip.
+func (r Row) start(corpus string) (time.Time, error) {
+	if r.Skip == 0 {
+		return time.Time{}, nil
+	}
+	counted := r.View
+	if counted == Server || counted == Both {
+		counted = Client
+	}
+	path := r.sources(corpus, counted)[0]
+	t, err := readTap(path)
 	if err != nil {
-		return err
+		return time.Time{}, err
 	}
-	writer := pcapgo.NewWriterNanos(out)
-	if err := writer.WriteFileHeader(reader.Snaplen(), reader.LinkType()); err != nil {
-		return err
+	if r.Skip >= len(t.frames) {
+		return time.Time{}, fmt.Errorf("%s: cannot skip %d of its %d frames", path, r.Skip, len(t.frames))
 	}
-	for {
-		data, info, err := reader.ReadPacketData()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		info.Timestamp = info.Timestamp.Add(shift)
-		if err := writer.WritePacket(info, data); err != nil {
-			return err
-		}
-	}
+	return t.frames[r.Skip].Timestamp, nil
 }

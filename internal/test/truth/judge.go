@@ -17,7 +17,8 @@ func (r Row) Judge(reportJSON []byte) error {
 		return fmt.Errorf("not the agreed JSON: %w", err)
 	}
 	for _, rule := range []func(report) error{
-		r.judgeCauses, judgeCaptureFlaws, judgeFolding, r.judgeSeverity, judgeEvidence, r.judgeSymptom, r.judgeCounts,
+		r.judgeCauses, r.judgeConfidence, judgeCaptureFlaws, judgeFolding, r.judgeSeverity, judgeEvidence, r.judgeSymptom,
+		r.judgeCounts, r.judgeSuspect,
 	} {
 		if err := rule(rep); err != nil {
 			return err
@@ -35,6 +36,15 @@ func (r Row) judgeCauses(rep report) error {
 		return fmt.Errorf("%w: said %s; truth %s", ErrFalseAlarm, describe(faults), r.Checks)
 	}
 	return fmt.Errorf("wrong cause: said %s; truth %s", describe(faults), r.Checks)
+}
+
+func (r Row) judgeConfidence(rep report) error {
+	for _, f := range rep.Findings {
+		if f.Confidence == "certain" && among(r.Checks, f.Check+Unsure) {
+			return fmt.Errorf("certain of %s, which these packets cannot prove", f.Check)
+		}
+	}
+	return nil
 }
 
 func judgeCaptureFlaws(rep report) error {
@@ -104,6 +114,24 @@ func (r Row) judgeCounts(rep report) error {
 		return fmt.Errorf("%d unhealthy connections; truth %d", n, r.Unhealthy)
 	}
 	return nil
+}
+
+func (r Row) judgeSuspect(rep report) error {
+	if r.Suspect == "" {
+		return nil
+	}
+	var named [][]string
+	for _, f := range rep.Findings {
+		if !r.accepts(f.Check) || len(f.Suspects) == 0 {
+			continue
+		}
+		values := f.Suspects[0].values()
+		if !slices.ContainsFunc(strings.Split(r.Suspect, ";"), func(want string) bool { return !slices.Contains(values, want) }) {
+			return nil
+		}
+		named = append(named, values)
+	}
+	return fmt.Errorf("suspects %v; truth %s", named, r.Suspect)
 }
 
 // maxDescribed keeps a message about many faults to one line.

@@ -22,10 +22,16 @@ func row(severity, checks string) truth.Row {
 	return truth.Row{Severity: severity, Checks: checks, Connections: truth.NotJudged, Unhealthy: truth.NotJudged}
 }
 
+func with(finding, field string) string { return strings.Replace(finding, "{", "{"+field+",", 1) }
+
 func TestJudge(t *testing.T) {
 	silent := finding("error", "no-response", 1)
 	healthy, dead, noted := row("healthy", "-"), row("error", "no-response|path-blocked"), row("note", "congestion")
 	exact := truth.Row{Severity: "error", Checks: "no-response", Connections: 1, Unhealthy: 1, Symptom: "IBV_WC_RETRY_EXC_ERR"}
+	hedged, blamed := row("error", "path-blocked|no-response?"), dead
+	blamed.Suspect = "leaf-3;0"
+	const culprit, other = `{"address":"LID 4","name":"leaf-3","port":0}`, `{"name":"leaf-3"}`
+	suspects := func(f string, list ...string) string { return with(f, `"suspects":[`+strings.Join(list, ",")+"]") }
 	tests := []struct {
 		name   string
 		row    truth.Row
@@ -56,6 +62,13 @@ func TestJudge(t *testing.T) {
 		{"other symptom", exact, report("failed", strings.Replace(silent, "RETRY_EXC", "REM_OP", 1)), "symptom"},
 		{"too few connections", exact, `{"connections":[],"findings":[` + silent + `]}`, "0 connections"},
 		{"too few unhealthy", exact, report("unknown", silent), "0 unhealthy"},
+		{"unsure", hedged, report("failed", with(silent, `"confidence":"likely"`)), ""},
+		{"too sure", hedged, report("failed", with(silent, `"confidence":"certain"`)), "certain of no-response"},
+		{"rightly sure", dead, report("failed", with(silent, `"confidence":"certain"`)), ""},
+		{"suspect", blamed, report("failed", suspects(silent, culprit, other)), ""},
+		{"no suspect", blamed, report("failed", silent), "suspects []"},
+		{"suspect in second place", blamed, report("failed", suspects(silent, other, culprit)), "suspects [[leaf-3]]"},
+		{"suspect of another check", blamed, report("failed", silent, suspects(finding("note", "congestion", 1), culprit)), "suspects []"},
 		{"null array", healthy, `{"connections":null,"findings":[]}`, "not the agreed JSON"},
 		{"no verdict", healthy, report(""), "not the agreed JSON"},
 		{"no check", healthy, report("healthy", `{"severity":"note"}`), "not the agreed JSON"},

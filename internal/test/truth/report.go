@@ -3,6 +3,8 @@ package truth
 import (
 	"encoding/json"
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -19,9 +21,26 @@ type connection struct {
 type finding struct {
 	Check       string     `json:"check"`
 	Severity    string     `json:"severity"`
+	Confidence  string     `json:"confidence"`
 	Symptom     string     `json:"symptom"`
 	Connections []int      `json:"connections"`
 	Evidence    []evidence `json:"evidence"`
+	Suspects    []suspect  `json:"suspects"`
+}
+
+type suspect struct {
+	Address string `json:"address"`
+	Name    string `json:"name"`
+	Port    *int   `json:"port"` // a switch has a port 0
+}
+
+// values returns what is known of the suspect.
+func (s suspect) values() []string {
+	values := []string{s.Address, s.Name}
+	if s.Port != nil {
+		values = append(values, strconv.Itoa(*s.Port))
+	}
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
 }
 
 type evidence struct {

@@ -28,12 +28,16 @@ const (
 	Client View = "client" // the client's tap alone
 	Server View = "server" // the server's tap alone
 	Both   View = "both"   // the two taps together
+	Mirror View = "mirror" // one tap that sees all the hosts of a job
+	Hosts  View = "hosts"  // what each of those hosts sent and received, together
 	File   View = "file"   // the case is one file
 )
 
 const (
 	// Silence is the check that accepts a report with no fault.
 	Silence = "-"
+	// Unsure ends the name of a check that may fire, but not as certain.
+	Unsure = "?"
 	// NotJudged is the count that accepts any number.
 	NotJudged = -1
 )
@@ -53,12 +57,25 @@ type Row struct {
 	Unhealthy int
 	// Symptom is the error that the application got.
 	Symptom string
+	// Suspect holds values that a finding's first suspect must have, with ";" between them.
+	Suspect string
+	// Skip cuts off the start: so many frames of the case's first tap, and the same time of the other.
+	Skip int
 }
 
-var columns = []string{"case", "view", "severity", "checks", "connections", "unhealthy", "symptom"}
+var columns = []string{"case", "view", "severity", "checks", "connections", "unhealthy", "symptom", "suspect", "skip"}
 
-// String names the row, as in "link-down/client".
-func (r Row) String() string { return r.Case + "/" + string(r.View) }
+// requiredColumns counts those that every table has. It may end after any of the others.
+const requiredColumns = 7
+
+// String names the row, as in "link-down/client" or "nvme-slow/both/mid-stream".
+func (r Row) String() string {
+	name := r.Case + "/" + string(r.View)
+	if r.Skip > 0 {
+		name += "/mid-stream"
+	}
+	return name
+}
 
 // Faulty reports whether the row demands a warning or an error.
 func (r Row) Faulty() bool { return r.Severity != "note" && !r.accepts(Silence) }
@@ -66,7 +83,9 @@ func (r Row) Faulty() bool { return r.Severity != "note" && !r.accepts(Silence) 
 // Clean reports whether any fault reported for the row is a false alarm.
 func (r Row) Clean() bool { return r.Checks == Silence }
 
-func (r Row) accepts(check string) bool { return among(r.Checks, check) }
+func (r Row) accepts(check string) bool {
+	return among(r.Checks, check) || among(r.Checks, check+Unsure)
+}
 
 func among(choices, word string) bool { return slices.Contains(strings.Split(choices, "|"), word) }
 
@@ -92,7 +111,7 @@ func Read(r io.Reader) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(records) == 0 || !slices.Equal(records[0], columns) {
+	if len(records) == 0 || len(records[0]) < requiredColumns || !slices.Equal(records[0], columns[:min(len(records[0]), len(columns))]) {
 		return nil, fmt.Errorf("the first line must name the columns %s", strings.Join(columns, ", "))
 	}
 	rows := make([]Row, len(records)-1)
@@ -105,22 +124,24 @@ func Read(r io.Reader) ([]Row, error) {
 }
 
 func parseRow(record []string) (Row, error) {
-	row := Row{Case: record[0], View: View(record[1]), Severity: record[2], Checks: record[3], Symptom: record[6]}
-	if !slices.Contains([]View{Client, Server, Both, File}, row.View) {
+	record = append(record, make([]string, len(columns)-len(record))...)
+	row := Row{Case: record[0], View: View(record[1]), Severity: record[2], Checks: record[3], Symptom: record[6], Suspect: record[7]}
+	if !slices.Contains([]View{Client, Server, Both, Mirror, Hosts, File}, row.View) {
 		return Row{}, fmt.Errorf("unknown view %q", row.View)
 	}
 	if row.Checks == "" {
 		return Row{}, fmt.Errorf("no checks; write %q for none", Silence)
 	}
-	var errConnections, errUnhealthy error
-	row.Connections, errConnections = parseCount(record[4])
-	row.Unhealthy, errUnhealthy = parseCount(record[5])
-	return row, errors.Join(errConnections, errUnhealthy)
+	var errConnections, errUnhealthy, errSkip error
+	row.Connections, errConnections = parseCount(record[4], NotJudged)
+	row.Unhealthy, errUnhealthy = parseCount(record[5], NotJudged)
+	row.Skip, errSkip = parseCount(record[8], 0)
+	return row, errors.Join(errConnections, errUnhealthy, errSkip)
 }
 
-func parseCount(cell string) (int, error) {
+func parseCount(cell string, empty int) (int, error) {
 	if cell == "" {
-		return NotJudged, nil
+		return empty, nil
 	}
 	n, err := strconv.Atoi(cell)
 	if err != nil || n < 0 {
@@ -134,7 +155,8 @@ func Write(w io.Writer, rows []Row) error {
 	records := [][]string{columns}
 	for _, r := range rows {
 		records = append(records, []string{
-			r.Case, string(r.View), r.Severity, r.Checks, formatCount(r.Connections), formatCount(r.Unhealthy), r.Symptom,
+			r.Case, string(r.View), r.Severity, r.Checks, formatCount(r.Connections, NotJudged), formatCount(r.Unhealthy, NotJudged),
+			r.Symptom, r.Suspect, formatCount(r.Skip, 0),
 		})
 	}
 	table := csv.NewWriter(w)
@@ -142,8 +164,8 @@ func Write(w io.Writer, rows []Row) error {
 	return table.WriteAll(records)
 }
 
-func formatCount(n int) string {
-	if n == NotJudged {
+func formatCount(n, empty int) string {
+	if n == empty {
 		return ""
 	}
 	return strconv.Itoa(n)

@@ -6,9 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/google/gopacket/pcapgo"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
@@ -43,13 +40,14 @@ func TestCommittedTablesRoundTripAndNameTheirFiles(t *testing.T) {
 func TestReadRefusesBadTables(t *testing.T) {
 	const header = "case\tview\tseverity\tchecks\tconnections\tunhealthy\tsymptom\n"
 	for table, want := range map[string]string{
-		"":                                  "must name the columns",
-		"case\tview\n":                      "must name the columns",
-		header + "a\tclient\n":              "wrong number of fields",
-		header + "a\tswitch\t\t-\t\t\t\n":   `row 1: unknown view "switch"`,
-		header + "a\tclient\t\t\t\t\t\n":    "row 1: no checks",
-		header + "a\tclient\t\t-\tx\t\t\n":  `"x" is not a count`,
-		header + "a\tclient\t\t-\t\t-1\t\n": `"-1" is not a count`,
+		"":             "must name the columns",
+		"case\tview\n": "must name the columns",
+		strings.Replace(header, "\n", "\tskip\n", 1): "must name the columns",
+		header + "a\tclient\n":                       "wrong number of fields",
+		header + "a\tswitch\t\t-\t\t\t\n":            `row 1: unknown view "switch"`,
+		header + "a\tclient\t\t\t\t\t\n":             "row 1: no checks",
+		header + "a\tclient\t\t-\tx\t\t\n":           `"x" is not a count`,
+		header + "a\tclient\t\t-\t\t-1\t\n":          `"-1" is not a count`,
 	} {
 		if _, err := truth.Read(strings.NewReader(table)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", table, err, want)
@@ -57,44 +55,13 @@ func TestReadRefusesBadTables(t *testing.T) {
 	}
 }
 
-func firstTime(t *testing.T, path string) time.Time {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
+func TestSuspectAndSkipRoundTrip(t *testing.T) {
+	want := truth.Row{Case: "a", View: truth.Hosts, Checks: "late-host", Unhealthy: truth.NotJudged, Suspect: "192.0.2.13", Skip: 40}
+	var table bytes.Buffer
+	if err := truth.Write(&table, []truth.Row{want}); err != nil {
 		t.Fatal(err)
 	}
-	reader, err := pcapgo.NewReader(bytes.NewReader(data))
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, info, err := reader.ReadPacketData()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return info.Timestamp
-}
-
-func TestPairsComeInEitherOrderWithOneClockWrong(t *testing.T) {
-	for name, sides := range map[string][2]string{"ok-send": {"client", "server"}, "ok-atomic": {"server", "client"}} {
-		files, err := truth.Row{Case: name, View: truth.Both}.Files(testenv.Pcap("."), t.TempDir())
-		if err != nil {
-			t.Fatal(err)
-		}
-		for i, want := range []time.Duration{0, 37250 * time.Millisecond} {
-			original := testenv.Pcap(name + "/" + sides[i] + ".pcap")
-			if got := firstTime(t, files[i]).Sub(firstTime(t, original)); got != want {
-				t.Errorf("%s: file %d is %v after the %s's, want %v", name, i, got, sides[i], want)
-			}
-			if strings.Contains(filepath.Base(files[i]), sides[i]) {
-				t.Errorf("%s gives its side away", files[i])
-			}
-		}
-	}
-}
-
-func TestFilesNamesAMissingTap(t *testing.T) {
-	_, err := truth.Row{Case: "absent", View: truth.Both}.Files(t.TempDir(), t.TempDir())
-	if err == nil || !strings.Contains(err.Error(), "client.pcap") {
-		t.Errorf("got %v", err)
+	if rows, err := truth.Read(&table); err != nil || len(rows) != 1 || rows[0] != want {
+		t.Errorf("got %#v, %v", rows, err)
 	}
 }

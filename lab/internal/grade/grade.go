@@ -84,6 +84,9 @@ func (g Grader) Grade(ctx context.Context, c Case) (Result, error) {
 	if err == nil {
 		result.Symptom, result.Counters = compare(report, string(said), c.Row.View)
 	}
+	if c.Row.Skip > 0 {
+		result.Counters = Comparison{} // the kernels counted from the start
+	}
 	return result, nil
 }
 

@@ -48,7 +48,7 @@ func (c Case) kind() string {
 	switch {
 	case c.Synthetic:
 		return "Synthetic"
-	case c.Row.View == truth.Both:
+	case c.Row.View == truth.Both || c.Row.View == truth.Hosts:
 		return "Real, both ends"
 	}
 	return "Real, one capture"
