@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 )
 
@@ -22,7 +23,7 @@ type builder struct {
 	job    *check.Job
 	groups check.Groups
 	// failing holds the routes of connections with an error.
-	failing map[track.RouteKey]bool
+	failing map[record.HostPair]bool
 }
 
 func buildReport(from *source) *Report {
@@ -35,7 +36,7 @@ func buildReport(from *source) *Report {
 			Schema: Schema, Captures: describeCaptures(from.inputs, vantages), Relations: []Relation{}, Paths: []Path{},
 			Findings: []Finding{}, Exchanges: []Exchange{}, Evictions: []Eviction{}, source: from,
 		},
-		job: check.NewJob(vantages), failing: map[track.RouteKey]bool{},
+		job: check.NewJob(vantages), failing: map[record.HostPair]bool{},
 	}
 	judgements := b.judge(connections)
 	b.report.Connections = <-listed
@@ -105,7 +106,7 @@ func verdictOf(s *check.Subject, found []*check.Finding) Verdict {
 
 func (b *builder) addVantage(v *track.Snapshot, isNews func(*check.Finding) bool) {
 	clocks := b.report.source.clocks()
-	for _, f := range b.job.JudgeVantage(v, func(key track.RouteKey) bool { return b.failing[key] }) {
+	for _, f := range b.job.JudgeVantage(v, func(key record.HostPair) bool { return b.failing[key] }) {
 		if f.Time = clocks.Began(f); isNews(f) {
 			b.groups.Add(f)
 		}
@@ -118,11 +119,11 @@ func (b *builder) addVantage(v *track.Snapshot, isNews func(*check.Finding) bool
 	}
 }
 
-func exchangeOf(e *track.Exchange, clocks check.Clocks) Exchange {
+func exchangeOf(e *record.Exchange, clocks check.Clocks) Exchange {
 	first := e.Request.First
 	x := Exchange{
 		Capture: first.Frame.Capture(), Frame: first.Frame.Number(), Time: timeOf(clocks.Time(first)),
-		From: e.From.String(), To: check.Recipient(&e.Question), Request: e.Class.String() + " " + check.Asked(&e.Question),
+		From: e.From.String(), To: check.Recipient(&e.MADRequest), Request: e.Class.String() + " " + check.Asked(&e.MADRequest),
 		Attempts: e.Request.Count, ResponseFrame: e.Response.Frame.Number(), Outcome: check.Outcome(e),
 		Failed: e.Failed() || !e.Response.Seen() && e.Request.Count > 1,
 	}

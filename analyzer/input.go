@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -78,7 +79,7 @@ func (c *Capture) count(census *track.Census) {
 	c.RDMAPackets, c.Malformed = census.RDMA(), census.Kinds[packet.KindMalformed]
 	c.Truncated, c.Duplicates = census.Truncated.Count, census.Duplicates.Count
 	c.ICRCChecked, c.ICRCBad = census.ICRCChecked, census.BadICRC.Count
-	warn := func(n track.Counted, what string) {
+	warn := func(n record.Counted, what string) {
 		if n.Count > 0 {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s skipped, first in frame %d: %s", words.Count(n.Count, "packet"), n.First.Frame.Number(), what))
 		}

@@ -67,7 +67,7 @@ type flow struct {
 	role    track.Role // within the owner
 }
 
-type record struct {
+type entry struct {
 	check.View
 	flows [2]*flow // nil where not named
 }
@@ -82,9 +82,9 @@ type assembly struct {
 func (p *placement) match(group int) []joined {
 	records := p.recordsOf(group)
 	p.matchFlows(records)
-	slices.SortStableFunc(records, func(a, b record) int { return compareRecords(b.View, a.View) })
+	slices.SortStableFunc(records, func(a, b entry) int { return compareRecords(b.View, a.View) })
 	var all []joined
-	begin := func(r *record) *assembly {
+	begin := func(r *entry) *assembly {
 		a := &assembly{merged: merged{placed: p, group: group}}
 		all = append(all, joined{view: r.View, merged: &a.merged})
 		return a
@@ -98,18 +98,18 @@ func (p *placement) match(group int) []joined {
 	return all
 }
 
-func (p *placement) recordsOf(group int) []record {
+func (p *placement) recordsOf(group int) []entry {
 	size := 0
 	for _, v := range p.groups[group] {
 		size += len(p.vantages[v].Connections)
 	}
-	records := make([]record, 0, size)
+	records := make([]entry, 0, size)
 	for _, v := range p.groups[group] {
 		for _, c := range p.vantages[v].Connections {
-			records = append(records, record{View: check.View{Connection: c, At: p.vantages[v]}})
+			records = append(records, entry{View: check.View{Connection: c, At: p.vantages[v]}})
 		}
 	}
-	slices.SortStableFunc(records, func(a, b record) int { return cmp.Compare(p.clocks.Time(a.First), p.clocks.Time(b.First)) })
+	slices.SortStableFunc(records, func(a, b entry) int { return cmp.Compare(p.clocks.Time(a.First), p.clocks.Time(b.First)) })
 	return records
 }
 
@@ -152,9 +152,9 @@ func attempts(v check.View) uint64 {
 }
 
 // matchFlows gives each side of each record its flow. The records are in order of time.
-func (p *placement) matchFlows(records []record) {
+func (p *placement) matchFlows(records []entry) {
 	latest := make(map[flowKey]*flow)
-	add := func(r *record, role track.Role) {
+	add := func(r *entry, role track.Role) {
 		key := flowKeyOf(r.Connection, role)
 		f := p.findFlow(latest[key], half{r.View, role})
 		if f == nil {
@@ -188,17 +188,17 @@ func (p *placement) matchFlows(records []record) {
 	}
 }
 
-func (p *placement) enter(r *record, role track.Role, f *flow) {
+func (p *placement) enter(r *entry, role track.Role, f *flow) {
 	f.halves, f.end = append(f.halves, half{r.View, role}), max(f.end, p.clocks.Time(r.Last))
 	r.flows[role] = f
 }
 
 // findTwin returns, for a record of CM messages that name no QP, such as a lone
 // REJ, another vantage point's record of the same hosts at the same time.
-func (p *placement) findTwin(records []record, index int) (twin *record) {
+func (p *placement) findTwin(records []entry, index int) (twin *entry) {
 	const reach = 64 // records either way
 	r := &records[index]
-	apart := func(other *record) time.Duration {
+	apart := func(other *entry) time.Duration {
 		return time.Duration(p.clocks.Time(other.Last) - p.clocks.Time(r.Last)).Abs()
 	}
 	for i := max(index-reach, 0); i < min(index+reach, len(records)); i++ {
@@ -247,7 +247,7 @@ func continues(later, earlier half) bool {
 }
 
 // assemble makes the record's flows a connection, as far as surer records have left them free.
-func (r *record) assemble(begin func(*record) *assembly) {
+func (r *entry) assemble(begin func(*entry) *assembly) {
 	if r.owner() == nil {
 		a := begin(r)
 		for _, role := range track.Roles {
@@ -263,7 +263,7 @@ func (r *record) assemble(begin func(*record) *assembly) {
 }
 
 // owner returns one of the record's flows that has a connection, or nil.
-func (r *record) owner() *flow {
+func (r *entry) owner() *flow {
 	for _, f := range r.flows {
 		if f != nil && f.owner != nil {
 			return f
@@ -281,7 +281,7 @@ func (a *assembly) take(f *flow, role track.Role) {
 
 // attachRest places the record's sides that found no connection, so that no packet is left
 // out. Requests make a connection of their own, and anything else goes with the other side.
-func (r *record) attachRest(begin func(*record) *assembly) {
+func (r *entry) attachRest(begin func(*entry) *assembly) {
 	owned := r.owner()
 	for _, role := range track.Roles {
 		switch f := r.flows[role]; {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 )
@@ -107,12 +108,12 @@ func (p *replay) index(senders []sender) {
 }
 
 // finalFrames returns the last frame of each part of a connection.
-func finalFrames(c *track.Connection) []track.Ref {
-	frames := []track.Ref{c.Last.Frame, c.Sides[track.Client].Final, c.Sides[track.Server].Final}
+func finalFrames(c *track.Connection) []record.Ref {
+	frames := []record.Ref{c.Last.Frame, c.Sides[track.Client].Final, c.Sides[track.Server].Final}
 	if c.Handshake != nil {
 		frames = append(frames, c.Handshake.Frames()...)
 	}
-	return slices.DeleteFunc(frames, func(f track.Ref) bool { return f == 0 })
+	return slices.DeleteFunc(frames, func(f record.Ref) bool { return f == 0 })
 }
 
 func (p *replay) vantage(ctx context.Context, v *track.Snapshot) error {
@@ -157,7 +158,7 @@ func (p *replay) file(ctx context.Context, t *track.Tracker, index int, limit ui
 			case ours:
 				event = o.event(&seen.Event)
 			case p.all:
-				at := track.Moment{Frame: track.NewRef(index, frame.Number), Time: b.packets[i].Time}
+				at := record.Moment{Frame: record.NewRef(index, frame.Number), Time: b.packets[i].Time}
 				event = Event{Capture: index, Frame: frame.Number, Time: timeOf(p.report.source.clocks().Time(at))}
 			default:
 				continue

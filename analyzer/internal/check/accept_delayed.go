@@ -3,6 +3,7 @@ package check
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 )
 
@@ -51,14 +52,14 @@ func acceptDelayed(h *handshake) *Finding {
 	return h.citeEnd(f, h.req)
 }
 
-func (h *handshake) citeDelay(f *Finding, mra track.Copies) *Finding {
+func (h *handshake) citeDelay(f *Finding, mra record.Copies) *Finding {
 	f.citeFrame(h.req.First, "REQ", "asks for %s", h.service())
 	f.citeFrame(mra.First, "MRA", "the server's kernel has the request, and its application has not acted")
 	return f.next(findBusyThread, h.server)
 }
 
 // citeEnd says how a wait for the server ended, if it has.
-func (h *handshake) citeEnd(f *Finding, repeated track.Copies) *Finding {
+func (h *handshake) citeEnd(f *Finding, repeated record.Copies) *Finding {
 	if h.gaveUp() {
 		f.Symptom = "the client gave up before the CM could report " + cmUnreachable
 		return f.citeFrame(h.rej.First, "REJ", "the client gives up after %s", lasted(h.rej.First.Since(h.First)))

@@ -1,12 +1,13 @@
 package check
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 func captureDuplicates(v *track.Snapshot) *Finding {
-	copies := total(v, func(c *track.Census) track.Counted { return c.Duplicates })
+	copies := total(v, func(c *track.Census) record.Counted { return c.Duplicates })
 	if copies.Count == 0 {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -8,7 +9,7 @@ import (
 
 // Missed counts the packets of a connection that were on the wire and are not in the capture.
 // Gaps under an open episode may be the network's, and UC has no answers to tell by.
-func Missed(c *track.Connection) (missed track.Counted) {
+func Missed(c *track.Connection) (missed record.Counted) {
 	for i := range c.Sides {
 		if t := c.Sides[i].Requests.Trouble; c.Transport != bth.UC && (t.Open == nil || !t.Open.Absent) && t.Refusal == nil {
 			missed.Merge(t.Missed)
@@ -18,7 +19,7 @@ func Missed(c *track.Connection) (missed track.Counted) {
 }
 
 func captureLoss(v *track.Snapshot) *Finding {
-	var missed, unreliable track.Counted
+	var missed, unreliable record.Counted
 	for _, c := range v.Connections {
 		missed.Merge(Missed(c))
 		if c.Transport == bth.UC {

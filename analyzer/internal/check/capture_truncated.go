@@ -4,12 +4,13 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 func captureTruncated(v *track.Snapshot) *Finding {
-	cut := total(v, func(c *track.Census) track.Counted { return c.Truncated })
+	cut := total(v, func(c *track.Census) record.Counted { return c.Truncated })
 	if cut.Count == 0 {
 		return nil
 	}
@@ -19,7 +20,7 @@ func captureTruncated(v *track.Snapshot) *Finding {
 	if onlyStreams(v) {
 		return streamsTruncated(f, cut)
 	}
-	if cm := total(v, func(c *track.Census) track.Counted { return c.CutCM }); cm.Count > 0 {
+	if cm := total(v, func(c *track.Census) record.Counted { return c.CutCM }); cm.Count > 0 {
 		f.note("%s could not be read, so set-up faults and declared parameters may be missing", words.Count(cm.Count, "CM message"))
 	}
 	return f.next("a snap length of 384 keeps CM messages whole; the ICRC needs whole packets")
@@ -31,7 +32,7 @@ func onlyStreams(v *track.Snapshot) bool {
 }
 
 // streamsTruncated words capture-truncated for iWARP.
-func streamsTruncated(f *Finding, cut track.Counted) *Finding {
+func streamsTruncated(f *Finding, cut record.Counted) *Finding {
 	f.Headline = fmt.Sprintf("the capture cut %s short, so MPA CRCs are not checked", words.Count(cut.Count, "packet"))
 	f.note("messages that begin in the part that was cut off are not counted, and a Terminate among them is not seen")
 	return f.next("capture whole packets (`tcpdump -s 0`): on iWARP a header can be anywhere in a segment")

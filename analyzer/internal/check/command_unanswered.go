@@ -3,6 +3,7 @@ package check
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
@@ -47,7 +48,7 @@ func overdueCommand(v View, delivered func(sender track.Role, c *ulp.Command) bo
 				silent, c.Name, lasted(wait))
 			f.scene, f.Cost, f.Stalled = v.sceneOf(sender), wait, !closed.Seen()
 			f.Symptom = "there is no RDMA error: the sender's " + v.Service.String() + " layer times out"
-			f.citeFrame(track.Moment{Frame: track.Ref(c.Frame), Time: c.Time}, "SEND", "%s, delivered and acknowledged", c.Name)
+			f.citeFrame(record.Moment{Frame: record.Ref(c.Frame), Time: c.Time}, "SEND", "%s, delivered and acknowledged", c.Name)
 			f.citeFrame(closed, "DREQ", "the connection is closed, %s later", lasted(wait))
 			f.next("look at %v: `dmesg`, the state of its backing storage, and the stacks of the serving threads", silent)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 )
 
@@ -14,7 +15,7 @@ import (
 type Clocks []align.Clock
 
 // Time returns a moment's time on the report's clock.
-func (c Clocks) Time(m track.Moment) int64 {
+func (c Clocks) Time(m record.Moment) int64 {
 	if c == nil {
 		return m.Time
 	}
@@ -22,7 +23,7 @@ func (c Clocks) Time(m track.Moment) int64 {
 }
 
 // Uncertainty returns how far the time between two moments may be off.
-func (c Clocks) Uncertainty(a, b track.Moment) time.Duration {
+func (c Clocks) Uncertainty(a, b record.Moment) time.Duration {
 	return c[a.Frame.Capture()].Uncertainty + c[b.Frame.Capture()].Uncertainty
 }
 
@@ -32,7 +33,7 @@ func (c Clocks) Began(f *Finding) int64 {
 	if len(f.Evidence) == 0 {
 		return f.Time
 	}
-	return c.Time(track.Moment{Frame: f.Evidence[0].Frame, Time: f.Time})
+	return c.Time(record.Moment{Frame: f.Evidence[0].Frame, Time: f.Time})
 }
 
 // Crossing is one direction between two hosts, with a capture near each.
@@ -69,13 +70,13 @@ func (q *requester) received() *requester {
 }
 
 // JourneyOf returns what became of a frame of the near capture.
-func (c *Crossing) JourneyOf(frame track.Ref) align.Journey {
+func (c *Crossing) JourneyOf(frame record.Ref) align.Journey {
 	return c.Journey(align.Frame{File: frame.Capture(), Number: frame.Number()})
 }
 
 // Vanished reports whether a resent packet of the near capture is known not to have arrived
 // because the far one holds nothing more of its side. That holds outside the sample too.
-func (far *Far) Vanished(r track.Role, resend track.Moment) bool {
+func (far *Far) Vanished(r track.Role, resend record.Moment) bool {
 	if !far.Covers(resend.Time) || !far.FarSight().RDMA {
 		return false
 	}
@@ -83,12 +84,12 @@ func (far *Far) Vanished(r track.Role, resend track.Moment) bool {
 }
 
 // before reports whether a moment of the far capture, if there is one, is too early to be the arrival of a packet of the near one.
-func (c *Crossing) before(there, here track.Moment) bool {
+func (c *Crossing) before(there, here record.Moment) bool {
 	return !there.Seen() || c.Clock.ToReference(there.Time) < here.Time-int64(c.Slack(here.Time))
 }
 
 // after reports whether a moment of the far capture is later than the arrival of a packet of the near one.
-func (c *Crossing) after(there, here track.Moment) bool {
+func (c *Crossing) after(there, here record.Moment) bool {
 	return there.Seen() && c.Clock.ToReference(there.Time) > here.Time+int64(c.Slack(here.Time))
 }
 
@@ -110,7 +111,7 @@ func (s *Subject) figures(r track.Role) align.FlowFigures {
 }
 
 // lostOnTheWay reports whether the capture at the other end proves that a packet did not arrive.
-func (s *Subject) lostOnTheWay(sent track.Moment) bool {
+func (s *Subject) lostOnTheWay(sent record.Moment) bool {
 	return slices.ContainsFunc(s.Far[:], func(far Far) bool { return far.Crossing != nil && far.JourneyOf(sent.Frame).Fate == align.Lost })
 }
 
@@ -161,7 +162,7 @@ func (s *Subject) traceEvidence(f *Finding) {
 				e.Label += "; it never reaches " + far.Dst.String()
 			case j.Fate == align.Arrived && !arrival.Seen():
 				label := fmt.Sprintf("the other capture's frame %d, arriving at %v", e.Frame.Number(), far.Dst)
-				arrival = Evidence{track.Moment{Frame: track.NewRef(j.Far.File, j.Far.Number)}, e.Packet, label}
+				arrival = Evidence{record.Moment{Frame: record.NewRef(j.Far.File, j.Far.Number)}, e.Packet, label}
 			}
 		}
 	}
@@ -180,7 +181,7 @@ func (s *Subject) traceEvidence(f *Finding) {
 }
 
 // vantageOf returns which end's capture a frame is from, or nil.
-func (s *Subject) vantageOf(frame track.Ref) *track.Snapshot {
+func (s *Subject) vantageOf(frame record.Ref) *track.Snapshot {
 	for _, far := range s.Far {
 		if far.Crossing != nil && slices.ContainsFunc(far.NearAt.Files, func(c track.Census) bool { return c.Capture == frame.Capture() }) {
 			return far.NearAt

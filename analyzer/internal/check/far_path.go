@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
@@ -17,7 +18,7 @@ func laneOf(w *track.Wire) lane { return lane{w.VLAN, w.DSCP()} }
 
 // arrival is the latest packet that the far capture has from one UDP source port.
 type arrival struct {
-	track.Moment
+	record.Moment
 	port uint16
 	lane lane // as it was sent
 }
@@ -79,7 +80,7 @@ func (c *Crossing) eachSender(at *track.Snapshot, visit func(*track.Side)) {
 
 // blocked explains packets that are known not to cross, from a moment of the
 // capture near their sender on. The headline takes their sender and receiver.
-func (s *silence) blocked(c *Crossing, wire *track.Wire, since track.Moment, headline string) *Finding {
+func (s *silence) blocked(c *Crossing, wire *track.Wire, since record.Moment, headline string) *Finding {
 	arrivals := c.lastArrivals()
 	samePort, sameLane := arrivals.byPort[wire.SrcPort], arrivals.byLane[laneOf(wire)]
 	if wire.Fabric == packet.RoCEv2 && c.after(sameLane.Moment, since) && !c.after(samePort.Moment, since) {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -83,11 +84,11 @@ func (r *recoveries) damagedOnTheWay() *Finding {
 	return f.next("the Ethernet FCS held, so look inside the devices on the path; on %v, watch rx_icrc_encapsulated in `rdma statistic show`", r.receiver())
 }
 
-func arrivalOf(j align.Journey) track.Moment {
+func arrivalOf(j align.Journey) record.Moment {
 	if j.Fate != align.Arrived {
-		return track.Moment{}
+		return record.Moment{}
 	}
-	return track.Moment{Frame: track.NewRef(j.Far.File, j.Far.Number)}
+	return record.Moment{Frame: record.NewRef(j.Far.File, j.Far.Number)}
 }
 
 // overtakenOnTheWay holds if the packets that the receiver asked for again all arrived after all.

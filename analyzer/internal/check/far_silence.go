@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -138,7 +139,7 @@ func onlySmallArrive(s *silence, there *requester) *Finding {
 	return s.adviseOnMTU(f.cite(got.LastResend, "this one of %s, sent just after, arrives", words.Count(got.LastResend.Size, "byte")), int(size))
 }
 
-func later(a, b track.Moment) track.Moment {
+func later(a, b record.Moment) record.Moment {
 	if b.Time > a.Time {
 		return b
 	}

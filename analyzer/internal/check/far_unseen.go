@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
 // farUnseen is the fallback when there is a second capture, and it cannot tell either.
@@ -19,7 +19,7 @@ func farUnseen(s *silence) *Finding {
 }
 
 // sayWhyUnseen notes why the other captures say nothing of a side's packets between two moments.
-func (f *Finding) sayWhyUnseen(q *requester, first, last track.Moment) {
+func (f *Finding) sayWhyUnseen(q *requester, first, last record.Moment) {
 	if !q.subject.Accompanied {
 		return
 	}

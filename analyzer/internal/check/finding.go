@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
@@ -58,7 +59,7 @@ func (f *Finding) Hosts() [2]packet.Addr { return [2]packet.Addr{f.scene.from, f
 
 // Evidence is a frame that a finding rests on.
 type Evidence struct {
-	track.Moment
+	record.Moment
 	Packet, Label string
 }
 
@@ -73,7 +74,7 @@ func newFinding(check Name, severity Severity, format string, args ...any) *Find
 }
 
 // citeFrame adds a frame as evidence, unless it was not captured or is cited already.
-func (f *Finding) citeFrame(at track.Moment, what, format string, args ...any) *Finding {
+func (f *Finding) citeFrame(at record.Moment, what, format string, args ...any) *Finding {
 	if at.Seen() && !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return e.Frame == at.Frame }) {
 		f.Evidence = append(f.Evidence, Evidence{at, what, fmt.Sprintf(format, args...)})
 		if f.Time == 0 {

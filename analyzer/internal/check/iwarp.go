@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
@@ -104,7 +105,7 @@ func (f *Finding) citeEvent(e track.Event, format string, args ...any) *Finding 
 }
 
 // waitedSince returns how long the stream went on after m, until it was closed or the capture ended.
-func (v View) waitedSince(m track.Moment) time.Duration {
+func (v View) waitedSince(m record.Moment) time.Duration {
 	if closed := v.Closed(); closed.Seen() {
 		return closed.Since(m)
 	}
@@ -112,7 +113,7 @@ func (v View) waitedSince(m track.Moment) time.Duration {
 }
 
 // citeClose says how a wait ended, or marks it as still going on.
-func (f *Finding) citeClose(v View, since track.Moment) {
+func (f *Finding) citeClose(v View, since record.Moment) {
 	end := v.Stream.Close
 	f.Stalled = !end.Seen()
 	f.citeEvent(end, "%v closes the connection, %s later", v.Sides[end.From].Addr, lasted(end.Since(since)))
@@ -123,7 +124,7 @@ func (f *Finding) citeClose(v View, since track.Moment) {
 func streamCommandUnanswered(q *streamSender) *Finding {
 	f := overdueCommand(q.View, func(sender track.Role, c *ulp.Command) bool {
 		waiting := q.side.Undelivered
-		return sender == q.role && q.Worked() && (!waiting.Seen() || track.Ref(c.Frame) < waiting.Frame)
+		return sender == q.role && q.Worked() && (!waiting.Seen() || record.Ref(c.Frame) < waiting.Frame)
 	})
 	if f == nil {
 		return nil

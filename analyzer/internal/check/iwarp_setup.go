@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
@@ -108,7 +109,7 @@ func synRefused(o *opening) *Finding {
 const connectTimedOut = cmUnreachable + ", or ETIMEDOUT from rdma_connect"
 
 // stillTrying reports whether TCP, which doubles its wait, may yet repeat something.
-func (v View) stillTrying(first, last track.Moment) bool {
+func (v View) stillTrying(first, last record.Moment) bool {
 	return !v.Closed().Seen() && v.quietSince(last) <= 2*last.Since(first)
 }
 

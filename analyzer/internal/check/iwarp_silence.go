@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -111,7 +112,7 @@ func (q *streamSender) probeTCPSize(size uint32) string {
 }
 
 // otherContact says what else came from the receiver's host.
-func (q *streamSender) otherContact(since track.Moment) string {
+func (q *streamSender) otherContact(since record.Moment) string {
 	contact := q.At.Contacts[q.Route(q.role.Peer())]
 	if max(contact.TCP.Time, contact.Echo.Time) > since.Time {
 		return "other traffic from that host still gets through"

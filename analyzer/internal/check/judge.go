@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -134,7 +135,7 @@ func (s *Subject) Confirmed() bool {
 
 // JudgeVantage returns the findings that belong to no connection, and those about the capture itself.
 // troubled says whether a connection between two hosts already has an error.
-func (job *Job) JudgeVantage(v *track.Snapshot, troubled func(track.RouteKey) bool) []*Finding {
+func (job *Job) JudgeVantage(v *track.Snapshot, troubled func(record.HostPair) bool) []*Finding {
 	var found []*Finding
 	for _, c := range v.Lookups {
 		s := SeenOnce(View{c, v})

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
@@ -15,16 +16,16 @@ func madErrors(v *track.Snapshot) (found []*Finding) {
 		if !e.Failed() {
 			continue
 		}
-		f := newFinding(MADError, Warning, "%s answered %s with an error: %s", Recipient(&e.Question), Asked(&e.Question), Outcome(e))
-		f.variant, f.scene = Asked(&e.Question)+Outcome(e), scene{from: e.From, to: e.To}
-		f.citeFrame(e.Request.First, Asked(&e.Question), "from %v", e.From)
+		f := newFinding(MADError, Warning, "%s answered %s with an error: %s", Recipient(&e.MADRequest), Asked(&e.MADRequest), Outcome(e))
+		f.variant, f.scene = Asked(&e.MADRequest)+Outcome(e), scene{from: e.From, to: e.To}
+		f.citeFrame(e.Request.First, Asked(&e.MADRequest), "from %v", e.From)
 		f.citeFrame(e.Response, "response", "%s", Outcome(e))
 		switch {
 		case e.Settled || routine(e):
 			f.Severity = Note
 		case e.Class == mad.ClassSA && e.Attribute == mad.AttrPathRecord:
 			f.Severity, f.Symptom = Error, symptom("client", cmRouteError, true)
-			f.Headline = fmt.Sprintf("the subnet administrator gave %v no path to %s: %s", e.From, pathDestination(&e.Question), Outcome(e))
+			f.Headline = fmt.Sprintf("the subnet administrator gave %v no path to %s: %s", e.From, pathDestination(&e.MADRequest), Outcome(e))
 			f.next("check that the destination's port is active (`ibstat`) and shares a partition with the source; `saquery -p` lists the paths")
 		default:
 			f.next("read the subnet manager's log for this request")
@@ -34,7 +35,7 @@ func madErrors(v *track.Snapshot) (found []*Finding) {
 	return found
 }
 
-func routine(e *track.Exchange) bool {
+func routine(e *record.Exchange) bool {
 	query := e.Method != mad.MethodSet
 	switch e.Status {
 	case mad.StatusBusy, mad.StatusRedirect:
@@ -45,7 +46,7 @@ func routine(e *track.Exchange) bool {
 	return e.Class == mad.ClassSA && e.Attribute != mad.AttrPathRecord && (query || e.Method == mad.MethodDelete)
 }
 
-func pathDestination(q *track.Question) string {
+func pathDestination(q *record.MADRequest) string {
 	if q.DGID != (ib.GID{}) {
 		return q.DGID.String()
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
@@ -10,31 +11,31 @@ import (
 // madsUnanswered reports requests that were repeated in vain. One that is sent once and never again had its answer, though the capture missed it.
 func madsUnanswered(v *track.Snapshot) (found []*Finding) {
 	// Some managers repeat a question under a new transaction ID. That counts where the capture is known to show responses.
-	asked, seesResponses := map[track.Question]*track.Copies{}, false
-	var order []*track.Exchange
+	asked, seesResponses := map[record.MADRequest]*record.Copies{}, false
+	var order []*record.Exchange
 	for i := range v.Exchanges {
 		e := &v.Exchanges[i]
-		switch c := asked[e.Question]; {
+		switch c := asked[e.MADRequest]; {
 		case e.Response.Seen():
 			seesResponses = true
-			delete(asked, e.Question)
+			delete(asked, e.MADRequest)
 		case e.Settled:
 		case c == nil:
-			asked[e.Question], order = new(e.Request), append(order, e)
+			asked[e.MADRequest], order = new(e.Request), append(order, e)
 		default:
 			c.Last, c.Count = e.Request.Last, c.Count+e.Request.Count
 		}
 	}
 	for _, e := range order {
-		c := asked[e.Question]
+		c := asked[e.MADRequest]
 		if c != nil && c.First == e.Request.First && (e.Request.Count >= unansweredRounds || seesResponses && c.Count >= unansweredAsks) {
-			found = append(found, madUnanswered(&e.Question, c))
+			found = append(found, madUnanswered(&e.MADRequest, c))
 		}
 	}
 	return found
 }
 
-func madUnanswered(q *track.Question, c *track.Copies) *Finding {
+func madUnanswered(q *record.MADRequest, c *record.Copies) *Finding {
 	f := newFinding(MADUnanswered, Error, "%s did not answer %s, sent %s", Recipient(q), Asked(q), times(c.Count))
 	f.variant, f.scene = q.Class.String(), scene{from: q.From, to: q.To}
 	f.citeFrame(c.First, Asked(q), "first attempt")

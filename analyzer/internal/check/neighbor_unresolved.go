@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
@@ -13,7 +14,7 @@ const unansweredAsks = 3
 
 // neighborsUnresolved reports addresses that nobody answers for. Any LAN has some of those,
 // so it takes an RDMA peer, or a capture in which there is nothing else to see.
-func neighborsUnresolved(v *track.Snapshot, troubled func(track.RouteKey) bool) (found []*Finding) {
+func neighborsUnresolved(v *track.Snapshot, troubled func(record.HostPair) bool) (found []*Finding) {
 	var rdma, other, asks uint64
 	for i := range v.Files {
 		kinds := &v.Files[i].Kinds
@@ -25,7 +26,7 @@ func neighborsUnresolved(v *track.Snapshot, troubled func(track.RouteKey) bool) 
 		if n.Asked.Count < unansweredAsks {
 			continue
 		}
-		out := track.RouteKey{Src: n.Asker, Dst: addr}
+		out := record.HostPair{Src: n.Asker, Dst: addr}
 		back, contact := v.Routes[out.Reverse()], v.Contacts[out.Reverse()]
 		heard := max(back.Last.Time, back.LastCM.Time, contact.TCP.Time, contact.Echo.Time)
 		severity := Note

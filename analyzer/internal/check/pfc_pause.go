@@ -3,6 +3,7 @@ package check
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -20,10 +21,10 @@ func paused(q *requester, t *track.Tally) *Finding {
 }
 
 // pauseAtEnd returns the run of pause frames that has held the side's priority from since to the end of the capture, or nil.
-func (q *requester) pauseAtEnd(since track.Moment) *track.Pause {
+func (q *requester) pauseAtEnd(since record.Moment) *record.Pause {
 	run := &q.At.Pauses[q.self().Wire.Class()]
 	held := time.Duration(run.Last.Time - max(run.First.Time, since.Time))
-	if run.Frames == 0 || run.Released || q.quietSince(run.Last) > track.PauseRenewal || held < noticeableWait || 2*held < q.quietSince(since) {
+	if run.Frames == 0 || run.Released || q.quietSince(run.Last) > record.PauseRenewal || held < noticeableWait || 2*held < q.quietSince(since) {
 		return nil
 	}
 	return run
@@ -51,13 +52,13 @@ func pausedUntilTimeout(s *silence) *Finding {
 	return citePause(f, &s.At.Pauses[s.wire.Class()])
 }
 
-func citePause(f *Finding, run *track.Pause) *Finding {
+func citePause(f *Finding, run *record.Pause) *Finding {
 	f.citeFrame(run.First, "pause frame", "the pause begins")
 	f.citeFrame(run.Last, "pause frame", "renewed %s without a break", times(run.Frames-1))
 	return adviseOnPause(f, run)
 }
 
-func adviseOnPause(f *Finding, run *track.Pause) *Finding {
+func adviseOnPause(f *Finding, run *record.Pause) *Finding {
 	f.note("the pause frames come from %v; what makes that port pause is further on", run.From)
 	return f.next("follow the pauses to their origin: `ethtool -S INTERFACE | grep -E 'prio.*pause|pause_storm'` on the hosts, " +
 		"and the switches' PFC counters")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
 )
@@ -14,7 +15,7 @@ type handshake struct {
 	*track.Handshake
 	job            *Job
 	subject        *Subject
-	req, rep, rej  track.Copies
+	req, rep, rej  record.Copies
 	client, server string
 }
 
@@ -89,16 +90,16 @@ func (h *handshake) carriedData() bool {
 }
 
 // exhausted reports whether a side has stopped repeating a message: it used up its retries, or has been quiet for two intervals.
-func (h *handshake) exhausted(c track.Copies) bool {
+func (h *handshake) exhausted(c record.Copies) bool {
 	return h.exhaustedByCount(c) || c.Count > 1 && h.quietSince(c.Last) > 2*Interval(c)
 }
 
-func (h *handshake) exhaustedByCount(c track.Copies) bool {
+func (h *handshake) exhaustedByCount(c record.Copies) bool {
 	return h.Offer.Known && c.Count > int(h.Offer.CMRetries)
 }
 
 // Interval is the mean time between the copies of a repeated message.
-func Interval(c track.Copies) time.Duration {
+func Interval(c record.Copies) time.Duration {
 	return c.Last.Since(c.First) / time.Duration(max(1, c.Count-1))
 }
 
@@ -116,7 +117,7 @@ func SetupDelay(h *track.Handshake) time.Duration {
 
 // attempt identifies tries of one client at one service.
 type attempt struct {
-	route   track.RouteKey
+	route   record.HostPair
 	service cm.ServiceID
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -16,7 +17,7 @@ type silence struct {
 	// base holds what every explanation shares: the evidence of the repeats, and the symptom.
 	base  *Finding
 	wire  *track.Wire
-	since track.Moment
+	since record.Moment
 	// allCorrupt is set if every copy had a bad ICRC.
 	allCorrupt bool
 }
@@ -151,18 +152,18 @@ func (s *silence) explain(check Name, format string, args ...any) *Finding {
 func (s *silence) neverWorked() bool { return s.Answers == 0 }
 
 // aliveAfter returns the latest RDMA packet of any kind from the peer's host, if it came once the silence was well under way.
-func (s *silence) aliveAfter() track.Moment {
+func (s *silence) aliveAfter() record.Moment {
 	from := s.since.Time
 	if s.episode != nil {
 		from = s.episode.Resend.Time
 	}
 	back := s.back()
-	for _, m := range []track.Moment{s.out().Progress, back.LastCM, back.Last} {
+	for _, m := range []record.Moment{Frame: s.out().Progress, back.LastCM, Time: back.Last} {
 		if m.Seen() && m.Time > from {
 			return m
 		}
 	}
-	return track.Moment{}
+	return record.Moment{}
 }
 
 // otherTraffic says what else came from the peer's host.

@@ -3,6 +3,7 @@ package check
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
@@ -66,11 +67,11 @@ func (q *requester) target() string {
 }
 
 // out and back are what all QPs did between the two hosts, in each direction.
-func (q *requester) out() track.Route  { return q.At.Routes[q.Route(q.role)] }
-func (q *requester) back() track.Route { return q.At.Routes[q.Route(q.role.Peer())] }
+func (q *requester) out() record.Route  { return q.At.Routes[q.Route(q.role)] }
+func (q *requester) back() record.Route { return q.At.Routes[q.Route(q.role.Peer())] }
 
 // quietSince returns how long the capture went on after m.
-func (v View) quietSince(m track.Moment) time.Duration { return time.Duration(v.At.Now - m.Time) }
+func (v View) quietSince(m record.Moment) time.Duration { return time.Duration(v.At.Now - m.Time) }
 
 func (v View) onEthernet() bool { return v.Fabric() != packet.InfiniBand }
 
@@ -91,7 +92,7 @@ func (q *requester) finding(check Name, severity Severity, format string, args .
 }
 
 // total sums one count over the files of a vantage point.
-func total(v *track.Snapshot, of func(*track.Census) track.Counted) (sum track.Counted) {
+func total(v *track.Snapshot, of func(*track.Census) record.Counted) (sum record.Counted) {
 	for i := range v.Files {
 		sum.Merge(of(&v.Files[i]))
 	}

@@ -46,11 +46,11 @@ func (f *flow) recordNAK(s *Sample) {
 	h := f.hears()
 	switch {
 	case s.Syndrome.IsRNR():
-		if h.RNRNAKs.add(1, s.Moment); !h.FirstRNR.Seen() {
+		if h.RNRNAKs.Add(1, s.Moment); !h.FirstRNR.Seen() {
 			h.FirstRNR = *s
 		}
 	case s.Syndrome == bth.NAKSequence:
-		if h.SequenceNAKs.add(1, s.Moment); !h.FirstNAK.Seen() {
+		if h.SequenceNAKs.Add(1, s.Moment); !h.FirstNAK.Seen() {
 			h.FirstNAK = *s
 		}
 	case isFatal(s) && h.Refusal == nil:
@@ -184,7 +184,7 @@ func (f *flow) takeReadData(s *Sample) {
 	if f.requests.Acked.Before(s.PSN) && (midway || oldest != nil && oldest.IsRead()) {
 		s.Marks |= MarkAfterGap
 		m.skipped, f.naked = *s, s.Frame // an implied NAK
-		m.firstSkipped.keepFirst(s.Moment)
+		m.firstSkipped.KeepFirst(s.Moment)
 	}
 }
 

@@ -3,6 +3,7 @@ package track
 import (
 	"github.com/google/gopacket"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -34,16 +35,16 @@ const (
 )
 
 // addCM follows a CM message, of which have bytes were captured and the rest is zeros.
-func (t *Tracker) addCM(p *packet.Packet, at Moment, header *mad.MAD, have int) {
-	m := &t.management.cm
+func (t *Tracker) addCM(p *packet.Packet, at record.Moment, header *mad.MAD, have int) {
+	m := &t.cm
 	decode := func(message cm.Message, need int) bool {
 		if have < need {
-			t.census.CutCM.add(1, at)
+			t.census.CutCM.Add(1, at)
 			return false
 		}
 		return message.DecodeFromBytes(header.Payload, gopacket.NilDecodeFeedback) == nil
 	}
-	t.routeOf(RouteKey{p.Src, p.Dst, p.Tunnel}).LastCM = at
+	t.routeOf(record.HostPair{Src: p.Src, Dst: p.Dst, Tunnel: p.Tunnel}).LastCM = at
 	switch a := header.Attribute; {
 	case a == cm.AttrREQ && decode(&m.req, reqQPEnd):
 		t.onREQ(p, at, header.TransactionID, &m.req, have >= reqParamsEnd)
@@ -67,7 +68,7 @@ func (t *Tracker) addCM(p *packet.Packet, at Moment, header *mad.MAD, have int) 
 }
 
 // step records a message and reports whether it is the first of its kind.
-func (t *Tracker) step(u *setup, s Step, from Role, at Moment) bool {
+func (t *Tracker) step(u *setup, s Step, from Role, at record.Moment) bool {
 	first := u.record(s, at)
 	if t.config.Replay && !u.Datagram {
 		t.sighting = Sighting{u.origin | Origin(from), s.event(at, from, !first)}
@@ -76,7 +77,7 @@ func (t *Tracker) step(u *setup, s Step, from Role, at Moment) bool {
 }
 
 // requested returns the handshake that a REQ or SIDR request belongs to, and whether it is new.
-func (t *Tracker) requested(p *packet.Packet, at Moment, id uint32, transaction uint64, datagram bool) (*setup, bool) {
+func (t *Tracker) requested(p *packet.Packet, at record.Moment, id uint32, transaction uint64, datagram bool) (*setup, bool) {
 	u, r := t.findSetupOfSender(p, id)
 	if u == nil || r != Client || u.Saw(REQ) && u.transaction != transaction || !u.Saw(REQ) && u.closed {
 		u = t.setups.begin(p, at, Client)
@@ -90,7 +91,7 @@ func (t *Tracker) requested(p *packet.Packet, at Moment, id uint32, transaction 
 	return u, first
 }
 
-func (t *Tracker) onREQ(p *packet.Packet, at Moment, transaction uint64, m *cm.REQ, whole bool) {
+func (t *Tracker) onREQ(p *packet.Packet, at record.Moment, transaction uint64, m *cm.REQ, whole bool) {
 	u, first := t.requested(p, at, m.LocalCommID, transaction, false)
 	if !first {
 		return
@@ -135,7 +136,7 @@ func (u *setup) name(service cm.ServiceID, ip cm.IPHeader, private []byte) {
 }
 
 // answered returns the handshake that a server's message belongs to. It begins one if the REQ was missed.
-func (t *Tracker) answered(p *packet.Packet, at Moment, clientID uint32) (*setup, Role) {
+func (t *Tracker) answered(p *packet.Packet, at record.Moment, clientID uint32) (*setup, Role) {
 	u, sender := t.findSetup(p, clientID)
 	if u == nil {
 		u, sender = t.setups.begin(p, at, Server), Server
@@ -144,13 +145,13 @@ func (t *Tracker) answered(p *packet.Packet, at Moment, clientID uint32) (*setup
 	return u, sender
 }
 
-func (t *Tracker) onMRA(p *packet.Packet, at Moment, m *cm.MRA) {
+func (t *Tracker) onMRA(p *packet.Packet, at record.Moment, m *cm.MRA) {
 	if u, sender := t.findSetup(p, m.RemoteCommID); u != nil && m.Subject != cm.SubjectOther && t.step(u, MRA, sender, at) {
 		u.Delayer = sender
 	}
 }
 
-func (t *Tracker) onREJ(p *packet.Packet, at Moment, m *cm.REJ) {
+func (t *Tracker) onREJ(p *packet.Packet, at record.Moment, m *cm.REJ) {
 	u, sender := t.findSetup(p, m.RemoteCommID)
 	if u == nil && m.Subject == cm.SubjectREQ && m.RemoteCommID != 0 {
 		u, sender = t.answered(p, at, m.RemoteCommID)
@@ -167,7 +168,7 @@ func (t *Tracker) onREJ(p *packet.Packet, at Moment, m *cm.REJ) {
 	}
 }
 
-func (t *Tracker) onREP(p *packet.Packet, at Moment, m *cm.REP, whole bool) {
+func (t *Tracker) onREP(p *packet.Packet, at record.Moment, m *cm.REP, whole bool) {
 	u, sender := t.answered(p, at, m.RemoteCommID)
 	if sender != Server || !t.step(u, REP, Server, at) {
 		return
@@ -185,14 +186,14 @@ func (t *Tracker) onREP(p *packet.Packet, at Moment, m *cm.REP, whole bool) {
 	t.attach(u, at, true)
 }
 
-func (t *Tracker) onRTU(p *packet.Packet, at Moment, m *cm.RTU) {
+func (t *Tracker) onRTU(p *packet.Packet, at record.Moment, m *cm.RTU) {
 	if u, sender := t.findSetupOfSender(p, m.LocalCommID); u != nil && sender == Client && t.step(u, RTU, Client, at) {
 		t.register(u, Server, m.RemoteCommID)
 		t.attach(u, at, true)
 	}
 }
 
-func (t *Tracker) onDREQ(p *packet.Packet, at Moment, m *cm.DREQ) {
+func (t *Tracker) onDREQ(p *packet.Packet, at record.Moment, m *cm.DREQ) {
 	u, sender := t.findSetup(p, m.RemoteCommID)
 	if u == nil {
 		u, sender = t.findSetupOfSender(p, m.LocalCommID)
@@ -220,7 +221,7 @@ func (t *Tracker) onDREQ(p *packet.Packet, at Moment, m *cm.DREQ) {
 }
 
 // crossDREQ handles both sides disconnecting at once, when each DREQ is as good as an answer to the other.
-func (t *Tracker) crossDREQ(u *setup, sender Role, at Moment) {
+func (t *Tracker) crossDREQ(u *setup, sender Role, at record.Moment) {
 	u.Crossed++
 	u.noteFrame(at.Frame)
 	if t.config.Replay {
@@ -234,7 +235,7 @@ func (t *Tracker) spokeSecond(key flowKey) bool {
 	return f != nil && f.spokeSecond()
 }
 
-func (t *Tracker) onDREP(p *packet.Packet, at Moment, m *cm.DREP) {
+func (t *Tracker) onDREP(p *packet.Packet, at record.Moment, m *cm.DREP) {
 	u, sender := t.findSetup(p, m.RemoteCommID)
 	if u == nil {
 		return
@@ -246,7 +247,7 @@ func (t *Tracker) onDREP(p *packet.Packet, at Moment, m *cm.DREP) {
 	t.close(u)
 }
 
-func (t *Tracker) onSIDRRequest(p *packet.Packet, at Moment, transaction uint64, m *cm.SIDRREQ) {
+func (t *Tracker) onSIDRRequest(p *packet.Packet, at record.Moment, transaction uint64, m *cm.SIDRREQ) {
 	if u, first := t.requested(p, at, m.RequestID, transaction, true); first {
 		ip, private, hasIP := m.IPHeader()
 		if !hasIP {
@@ -256,7 +257,7 @@ func (t *Tracker) onSIDRRequest(p *packet.Packet, at Moment, transaction uint64,
 	}
 }
 
-func (t *Tracker) onSIDRReply(p *packet.Packet, at Moment, m *cm.SIDRREP) {
+func (t *Tracker) onSIDRReply(p *packet.Packet, at record.Moment, m *cm.SIDRREP) {
 	u, sender := t.findSetup(p, m.RequestID)
 	if u == nil || !u.Datagram || u.closed {
 		return

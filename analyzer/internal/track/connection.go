@@ -3,6 +3,7 @@ package track
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -41,7 +42,7 @@ const (
 // or of one iWARP stream. It never changes once a snapshot has it.
 type Connection struct {
 	Sides       [2]Side
-	First, Last Moment
+	First, Last record.Moment
 	Handshake   *Handshake   // nil without CM messages
 	Stream      *Stream      // set on iWARP only
 	Commands    *ulp.Summary // set where the service's commands are followed
@@ -59,9 +60,9 @@ type Side struct {
 	Requests *Requests
 	Origin   Origin
 	Packets  uint64
-	Last     Moment
+	Last     record.Moment
 	// Final is the latest frame, which may be a CNP or a mirror's copy after Last.
-	Final Ref
+	Final record.Ref
 	Wire  Wire
 	QP    ib.QPN // 0 if unknown
 	Port  uint16
@@ -77,10 +78,10 @@ type Requests struct {
 	Packets uint64 // resends included
 	Answers uint64
 	Verbs   [verbs]Count
-	Latency Spread
-	First   Moment
+	Latency record.Spread
+	First   record.Moment
 	// Progress is the latest answer that acknowledged something new.
-	Progress Moment
+	Progress record.Moment
 	// Acked is the first PSN that is not acknowledged, and Next the first not sent.
 	FirstPSN, Acked, Next ib.PSN
 	// MTU is the payload of First and Middle packets: 0 until one is seen.
@@ -156,19 +157,19 @@ func (c *Connection) Packets() uint64 {
 func (c *Connection) Duration() time.Duration { return c.Last.Since(c.First) }
 
 // Closed returns the first DREQ, or on iWARP the first FIN or reset, if there was one.
-func (c *Connection) Closed() Moment {
+func (c *Connection) Closed() record.Moment {
 	if c.Stream != nil {
 		return c.Stream.Close.Moment
 	}
 	if c.Handshake == nil {
-		return Moment{}
+		return record.Moment{}
 	}
 	return c.Handshake.first(DREQ)
 }
 
 // Route returns the key of the direction in which one side sends.
-func (c *Connection) Route(from Role) RouteKey {
-	return RouteKey{c.Sides[from].Addr, c.Sides[from.Peer()].Addr, c.Tunnel}
+func (c *Connection) Route(from Role) record.HostPair {
+	return record.HostPair{Src: c.Sides[from].Addr, Dst: c.Sides[from.Peer()].Addr, Tunnel: c.Tunnel}
 }
 
 // uneventful reports whether forgetting the connection could lose no finding that matters.
@@ -185,22 +186,14 @@ func (c *Connection) uneventful() bool {
 }
 
 // cover widens the connection's time span to include m.
-func (c *Connection) cover(m Moment) {
+func (c *Connection) cover(m record.Moment) {
 	if !m.Seen() {
 		return
 	}
-	if !c.First.Seen() || m.before(c.First) {
+	if !c.First.Seen() || m.Before(c.First) {
 		c.First = m
 	}
-	if !c.Last.Seen() || c.Last.before(m) {
+	if !c.Last.Seen() || c.Last.Before(m) {
 		c.Last = m
 	}
-}
-
-// before orders by frame within a file, where clocks may step back, and by time between files.
-func (m Moment) before(other Moment) bool {
-	if m.Frame.Capture() == other.Frame.Capture() {
-		return m.Frame < other.Frame
-	}
-	return m.Time < other.Time
 }

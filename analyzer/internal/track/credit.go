@@ -1,6 +1,10 @@
 package track
 
-import "time"
+import (
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+)
 
 // creditWait follows a requester whose responder has advertised no credit.
 type creditWait struct {
@@ -47,8 +51,8 @@ func (f *flow) spendCredit(s *Sample, traits Traits) {
 }
 
 // latestRequest returns the frame of the flow's newest request, as far as its window still shows.
-func (f *flow) latestRequest() Ref {
-	var latest Ref
+func (f *flow) latestRequest() record.Ref {
+	var latest record.Ref
 	for i := range f.window.ring[:min(len(f.window.ring), 64)] {
 		latest = max(latest, f.window.ring[i].Frame)
 	}

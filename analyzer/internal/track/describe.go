@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
@@ -25,7 +26,7 @@ func (f *flow) spokeAfter(g *flow) bool {
 	if g == nil || !g.requesting() {
 		return !f.requesting() && f.answers > 0
 	}
-	return !f.requesting() || g.requests.First.before(f.requests.First)
+	return !f.requesting() || g.requests.First.Before(f.requests.First)
 }
 
 // bothFlows returns a handshake's flows, with the one that pairing found if the handshake named only the other.
@@ -137,7 +138,7 @@ func (rs *records) describeRequests(f, g *flow) *Requests {
 }
 
 // missedAtEnd counts the packets that no gap between requests shows: those after the last one seen, and READ responses.
-func (f *flow) missedAtEnd(g *flow) (missed Counted) {
+func (f *flow) missedAtEnd(g *flow) (missed record.Counted) {
 	if g == nil || g.answers == 0 || !f.requesting() || f.pairing == Guessed {
 		return missed // a guessed partner may be answering another QP
 	}
@@ -146,12 +147,12 @@ func (f *flow) missedAtEnd(g *flow) (missed Counted) {
 		if isReadData(g.answer.Operation()) {
 			unseen = 1
 		}
-		missed.add(uint64(unseen), g.answer.Moment)
+		missed.Add(uint64(unseen), g.answer.Moment)
 	}
 	if m := f.memory; m != nil && m.wanted > m.got && f.resent == 0 {
 		at := m.firstSkipped
-		at.keepFirst(g.answer.Moment)
-		missed.add(m.wanted-m.got, at)
+		at.KeepFirst(g.answer.Moment)
+		missed.Add(m.wanted-m.got, at)
 	}
 	return missed
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
@@ -30,7 +31,7 @@ type duplicateFilter struct {
 	// unindexed counts the latest packets that are in no chain yet.
 	unindexed uint64
 	// twin is the original of the latest copy, or nil if the two were seen in different places.
-	twin *Moment
+	twin *record.Moment
 }
 
 // bucket is the head of a chain of recent packets.
@@ -42,7 +43,7 @@ type bucket struct {
 }
 
 type sighted struct {
-	Moment
+	record.Moment
 	hash  uint64
 	place uint32
 	// before is the position of the packet before this one in its bucket.
@@ -63,12 +64,12 @@ func (d *duplicateFilter) find(hash uint64, at uint16) *sighted {
 
 // isCopy reports whether p only repeats a recent frame. A packet is no copy of
 // one from before provoked, the latest frame that gave its sender cause to send again.
-func (d *duplicateFilter) isCopy(p *packet.Packet, at Moment, provoked Ref) bool {
+func (d *duplicateFilter) isCopy(p *packet.Packet, at record.Moment, provoked record.Ref) bool {
 	return d.repeats(identityOf(p), p, at, provoked)
 }
 
 // repeats is isCopy for a packet whose identity has been hashed.
-func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, provoked Ref) bool {
+func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at record.Moment, provoked record.Ref) bool {
 	d.index()
 	if b, sign := d.bucketOf(hash, d.count); b.signs&sign != 0 {
 		if seen := d.find(hash, b.latest); seen != nil && seen.Frame > provoked {
@@ -86,7 +87,7 @@ func (d *duplicateFilter) repeats(hash uint64, p *packet.Packet, at Moment, prov
 }
 
 // remember takes in a packet that is no copy.
-func (d *duplicateFilter) remember(hash uint64, p *packet.Packet, at Moment) {
+func (d *duplicateFilter) remember(hash uint64, p *packet.Packet, at record.Moment) {
 	d.count++
 	d.unindexed++
 	entry := &d.recent[d.count%recentPackets]

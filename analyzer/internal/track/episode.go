@@ -3,6 +3,7 @@ package track
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
@@ -14,13 +15,13 @@ type Trouble struct {
 	// Open is the episode under way, if any.
 	Open *Episode
 	// Timeouts are the silences before a resend, and RNRWaits the pauses after an RNR NAK.
-	Timeouts, RNRWaits Spread
+	Timeouts, RNRWaits record.Spread
 
 	// Missed packets left a gap that was never filled and that drew no resend.
-	Missed Counted
+	Missed record.Counted
 	// Late packets filled a gap without being sent twice.
-	Late   Counted
-	Marked Counted // ECN CE or FECN
+	Late   record.Counted
+	Marked record.Counted // ECN CE or FECN
 	// Pending is the oldest request that asked for an answer and has none yet.
 	Pending Sample
 	// Unacknowledged is the bytes, by verb, of the requests that have no answer yet.
@@ -34,29 +35,11 @@ type Trouble struct {
 // Heard is what the responder said besides ACKs. It is recorded on the flow
 // that carried it, so that it holds whichever requester that flow belongs to.
 type Heard struct {
-	SequenceNAKs, RNRNAKs, CNPs Counted
+	SequenceNAKs, RNRNAKs, CNPs record.Counted
 	// FirstNAK and FirstRNR matter where the requests themselves were not captured.
 	FirstNAK, FirstRNR Sample
 	Refusal            *Refusal
 	Stray              Stray
-}
-
-// Counted is how often something happened, and when first.
-type Counted struct {
-	Count uint64
-	First Moment
-}
-
-func (c *Counted) add(n uint64, at Moment) {
-	c.First.keepFirst(at)
-	c.Count += n
-}
-
-// Merge adds another count to c.
-func (c *Counted) Merge(other Counted) {
-	if other.Count > 0 {
-		c.add(other.Count, other.First)
-	}
 }
 
 // costly reports whether anything failed or cost time.
@@ -128,7 +111,7 @@ type Episode struct {
 	// Rounds counts the times that the requester went back, and Resent the packets.
 	Rounds, Resent int
 	// Gaps are the silences before those rounds that no NAK had asked for.
-	Gaps Spread
+	Gaps record.Spread
 	// Unanswered counts the rounds since the responder last said anything.
 	Unanswered int
 	// BadCopies counts the original and the rounds' first packets with a bad ICRC.

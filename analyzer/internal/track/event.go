@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 
@@ -19,7 +20,9 @@ const (
 	handshakeSlot = 2
 )
 
-func originOf(frame Ref, slot int, r Role) Origin { return Origin(frame)<<2 | Origin(slot) | Origin(r) }
+func originOf(frame record.Ref, slot int, r Role) Origin {
+	return Origin(frame)<<2 | Origin(slot) | Origin(r)
+}
 
 // Origins yields the origins of the connection's packets, and the side of each.
 func (c *Connection) Origins() iter.Seq2[Origin, Role] {
@@ -52,7 +55,7 @@ const (
 
 // Event is one packet of a connection, as a ladder needs it.
 type Event struct {
-	Moment
+	record.Moment
 	Name     string
 	Sequence uint32
 	Length   uint32
@@ -113,7 +116,7 @@ func (s *Sample) event(from Role) Event {
 	return e
 }
 
-func (s Step) event(at Moment, from Role, repeated bool) Event {
+func (s Step) event(at record.Moment, from Role, repeated bool) Event {
 	e := Event{Moment: at, Name: s.String(), Kind: EventSetup, From: from}
 	switch s {
 	case REJ:

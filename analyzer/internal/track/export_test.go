@@ -3,11 +3,6 @@ package track
 // The limits, for the tests that exceed them.
 const (
 	MaxRoutes         = maxRoutes
-	MaxContacts       = maxContacts
-	MaxNeighbors      = maxNeighbors
-	MaxOpenMADs       = maxOpenMADs
-	MaxFailedMADs     = maxFailedMADs
-	RecentMADs        = recentMADs
 	MaxRestarts       = maxRestarts
 	Lingering         = lingering
 	MaxWindow         = maxWindow

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -14,11 +15,11 @@ type flow struct {
 	peer    *flow
 	route   *route
 	packets uint64
-	last    Moment
+	last    record.Moment
 	// final is the latest frame, be it a CNP or a mirror's copy.
-	final Ref
+	final record.Ref
 	// naked is the latest NAK that this flow received, and resent its latest resend.
-	naked, resent Ref
+	naked, resent record.Ref
 	slot          int32 // the index in route.uncertain plus 1, or 0
 	pairing       Pairing
 	transport     bth.Transport
@@ -51,12 +52,12 @@ type flow struct {
 	memory   *memory
 	credit   *creditWait
 	wire     Wire
-	first    Moment
+	first    record.Moment
 	origin   Origin
 }
 
 // flowOf returns the packet's flow, which it makes if need be.
-func (t *Tracker) flowOf(p *packet.Packet, at Moment) *flow {
+func (t *Tracker) flowOf(p *packet.Packet, at record.Moment) *flow {
 	f := t.expected
 	if f == nil || !f.key.is(p.Src, p.Dst, p.Tunnel, p.DestQP) || f.route == nil { // a released flow has no route
 		if f = t.flows.find(keyOf(p)); f == nil {
@@ -105,15 +106,15 @@ func (t *Tracker) release(f *flow) {
 func (t *Tracker) count(f *flow, s *Sample) {
 	if f.packets == 0 {
 		f.first = s.Moment
-	} else if t.pauses.latest > f.last.Time {
-		t.pauses.explainSilence(f, s)
+	} else if t.ethernet.LatestPause > f.last.Time {
+		t.explainSilence(f, s)
 	}
 	f.packets++
 	f.last = s.Moment
 	f.route.Last, f.route.Largest = s.Moment, max(f.route.Largest, s.Size)
 	t.scanCredit += scanCreditPerPacket
 	if s.Marks&MarkCongested != 0 {
-		f.recovers().Marked.add(1, s.Moment)
+		f.recovers().Marked.Add(1, s.Moment)
 	}
 }
 

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -14,7 +15,9 @@ type flowKey struct {
 
 func keyOf(p *packet.Packet) flowKey { return flowKey{p.Src, p.Dst, p.Tunnel, p.DestQP} }
 
-func (k *flowKey) route() RouteKey { return RouteKey{k.src, k.dst, k.tunnel} }
+func (k *flowKey) route() record.HostPair {
+	return record.HostPair{Src: k.src, Dst: k.dst, Tunnel: k.tunnel}
+}
 
 // is compares field by field, since == on a struct of this size is a call.
 func (k *flowKey) is(src, dst packet.Addr, tunnel uint32, qp ib.QPN) bool {

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
@@ -26,12 +27,6 @@ func (s Step) String() string {
 	return [...]string{"REQ", "MRA", "REP", "REJ", "RTU", "DREQ", "DREP"}[s]
 }
 
-// Copies is every sighting of one step.
-type Copies struct {
-	First, Last Moment
-	Count       int
-}
-
 // Handshake is the record of a connection's CM messages.
 type Handshake struct {
 	Service cm.ServiceID
@@ -52,7 +47,7 @@ type Handshake struct {
 	BadICRC bool
 
 	counts [steps]uint16
-	usual  [usualSteps]Moment // see first
+	usual  [usualSteps]record.Moment // see first
 	origin Origin
 	// What few handshakes have is kept apart, since there may be 100,000 of them.
 	rare *rareFacts
@@ -62,9 +57,9 @@ type Handshake struct {
 const usualSteps = steps - 2
 
 type rareFacts struct {
-	mra, rej Moment
-	last     [steps]Moment
-	more     []Ref             // the frames that are not the first of their step, up to maxCMFrames
+	mra, rej record.Moment
+	last     [steps]record.Moment
+	more     []record.Ref      // the frames that are not the first of their step, up to maxCMFrames
 	private  [3]string         // by ulp.Stage
 	aliases  [2][2]packet.Addr // by role: the GID and IP address behind a LID
 }
@@ -95,8 +90,8 @@ type Accept struct {
 }
 
 // Copies returns the sightings of a step.
-func (h *Handshake) Copies(s Step) Copies {
-	c := Copies{First: h.first(s), Last: h.first(s), Count: int(h.counts[s])}
+func (h *Handshake) Copies(s Step) record.Copies {
+	c := record.Copies{First: h.first(s), Last: h.first(s), Count: int(h.counts[s])}
 	if c.Count > 1 {
 		c.Last = h.rare.last[s]
 	}
@@ -104,14 +99,14 @@ func (h *Handshake) Copies(s Step) Copies {
 }
 
 // first returns a step's first sighting, if there was one.
-func (h *Handshake) first(s Step) Moment {
+func (h *Handshake) first(s Step) record.Moment {
 	if !h.Saw(s) {
-		return Moment{}
+		return record.Moment{}
 	}
 	return *h.placeOf(s)
 }
 
-func (h *Handshake) placeOf(s Step) *Moment {
+func (h *Handshake) placeOf(s Step) *record.Moment {
 	switch s {
 	case MRA:
 		return &h.facts().mra
@@ -213,7 +208,7 @@ func (h *Handshake) facts() *rareFacts {
 }
 
 // record counts a sighting and reports whether it is the first.
-func (h *Handshake) record(s Step, at Moment) bool {
+func (h *Handshake) record(s Step, at record.Moment) bool {
 	if h.counts[s] == 0 {
 		h.counts[s], *h.placeOf(s) = 1, at
 		return true
@@ -227,14 +222,14 @@ func (h *Handshake) record(s Step, at Moment) bool {
 // maxCMFrames is well above the 15 retries that each message may have.
 const maxCMFrames = 128
 
-func (h *Handshake) noteFrame(frame Ref) {
+func (h *Handshake) noteFrame(frame record.Ref) {
 	if facts := h.facts(); len(facts.more) < maxCMFrames {
 		facts.more = append(facts.more, frame)
 	}
 }
 
 // Frames returns the frames of the CM messages, in no order.
-func (h *Handshake) Frames() (frames []Ref) {
+func (h *Handshake) Frames() (frames []record.Ref) {
 	for s := range steps {
 		if h.Saw(s) {
 			frames = append(frames, h.first(s).Frame)

@@ -1,20 +1,13 @@
 package track
 
+import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+
 // Every table is bounded. docs/performance.md lists these limits for users.
 const (
 	// DefaultMaxConnections is above the QP count of the largest jobs' hosts.
 	DefaultMaxConnections = 250_000
 	// maxRoutes bounds the ordered pairs of hosts whose facts are kept.
 	maxRoutes = 1 << 17
-	// maxContacts bounds the pairs for which TCP and ICMP are noted.
-	maxContacts = 1 << 15
-	// maxNeighbors bounds the addresses for which ARP and neighbour discovery are followed.
-	maxNeighbors = 1 << 15
-	// maxOpenMADs is far above what a subnet manager keeps in flight.
-	maxOpenMADs = 1 << 14
-	// maxFailedMADs and recentMADs bound the exchanges that are kept for the report.
-	maxFailedMADs = 1 << 12
-	recentMADs    = 1 << 8
 	// maxRestarts bounds the reused QP numbers that a second reading is told about.
 	maxRestarts = 1 << 18
 
@@ -43,33 +36,20 @@ const (
 	FinishedConnections Table = iota
 	OpenConnections
 	HostPairs
-	OpenMADs
-	FailedMADs
-	Neighbors
 	tables
 )
 
-// Eviction counts the entries that a table gave up.
-type Eviction struct {
-	Table string
-	Limit int
-	Count uint64
-}
-
-func (t *Tracker) evictions() []Eviction {
-	all := [tables]Eviction{
+func (t *Tracker) evictions() []record.Eviction {
+	all := [tables]record.Eviction{
 		FinishedConnections: {Table: "finished connections", Limit: t.config.MaxConnections},
 		OpenConnections:     {Table: "open connections", Limit: t.config.MaxConnections},
 		HostPairs:           {Table: "host pairs", Limit: maxRoutes},
-		OpenMADs:            {Table: "open MADs", Limit: maxOpenMADs},
-		FailedMADs:          {Table: "failed MADs", Limit: maxFailedMADs},
-		Neighbors:           {Table: "neighbour addresses", Limit: maxNeighbors},
 	}
-	var found []Eviction
+	var found []record.Eviction
 	for table, e := range all {
 		if e.Count = t.evicted[table]; e.Count > 0 {
 			found = append(found, e)
 		}
 	}
-	return append(found, t.streams.evictions()...)
+	return found
 }

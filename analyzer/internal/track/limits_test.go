@@ -6,6 +6,8 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ethernet"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/subnet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -72,12 +74,12 @@ func TestOpenConnectionsAreEvictedQuietAndHealthyFirst(t *testing.T) {
 func TestOpenMADsAreEvictedUnrepeatedFirst(t *testing.T) {
 	w := dialogue.New(dialogue.InfiniBand)
 	w.Repeat(w.Host(1).Discover(w.Host(2), 1, 7), 3, 200*ms)
-	for i := range track.MaxOpenMADs {
+	for i := range subnet.MaxOpen {
 		w.Host(1).Query(w.Host(3+i), mad.ClassPerformance, mad.MethodGet, mad.AttrPortCounters)
 	}
 	r := analyze(w.Frames())
-	evicted := wantEviction(t, r, "open MADs", track.MaxOpenMADs)
-	if len(r.Exchanges)+int(evicted) != track.MaxOpenMADs+1 || !slices.Equal(faults(r), []string{"error mad-unanswered"}) {
+	evicted := wantEviction(t, r, "open MADs", subnet.MaxOpen)
+	if len(r.Exchanges)+int(evicted) != subnet.MaxOpen+1 || !slices.Equal(faults(r), []string{"error mad-unanswered"}) {
 		t.Errorf("got %d exchanges, %d evicted, and %v", len(r.Exchanges), evicted, faults(r))
 	}
 }
@@ -85,26 +87,26 @@ func TestOpenMADsAreEvictedUnrepeatedFirst(t *testing.T) {
 func TestAnsweredMADsAreBounded(t *testing.T) {
 	const excess = 5
 	w := dialogue.New(dialogue.InfiniBand)
-	for range track.MaxFailedMADs + excess {
+	for range subnet.MaxFailed + excess {
 		w.Host(2).Reply(w.Host(1).Discover(w.Host(2), 1), mad.StatusBusy)
 	}
 	var last *dialogue.Packet
-	for range 3 * track.RecentMADs {
+	for range 3 * subnet.MaxRecent {
 		last = w.Host(2).Reply(w.Host(1).Discover(w.Host(2), 2), 0)
 	}
 	r := analyze(w.Frames())
-	evicted, n := wantEviction(t, r, "failed MADs", track.MaxFailedMADs), len(r.Exchanges)
-	if evicted != excess || n != track.MaxFailedMADs+track.RecentMADs || r.Exchanges[n-1].ResponseFrame != last.Frame {
+	evicted, n := wantEviction(t, r, "failed MADs", subnet.MaxFailed), len(r.Exchanges)
+	if evicted != excess || n != subnet.MaxFailed+subnet.MaxRecent || r.Exchanges[n-1].ResponseFrame != last.Frame {
 		t.Errorf("got %d exchanges and %d evicted", n, evicted)
 	}
 }
 
 func TestNeighborsAreBounded(t *testing.T) {
 	w := dialogue.New(dialogue.RoCEv2)
-	for i := range track.MaxNeighbors + 3 {
+	for i := range ethernet.MaxNeighbors + 3 {
 		w.Host(i + 1).Identify(w.Host(1))
 	}
-	if evicted := wantEviction(t, analyze(w.Frames()), "neighbour addresses", track.MaxNeighbors); evicted != 3 {
+	if evicted := wantEviction(t, analyze(w.Frames()), "neighbour addresses", ethernet.MaxNeighbors); evicted != 3 {
 		t.Errorf("got %d evicted, want 3", evicted)
 	}
 }
@@ -162,10 +164,10 @@ func TestHostPairsAreBounded(t *testing.T) {
 
 func TestContactsAreBounded(t *testing.T) {
 	f := newFeeder(track.Config{})
-	for i := range track.MaxContacts + 10 {
+	for i := range ethernet.MaxContacts + 10 {
 		f.add(1, 2+i, packet.Packet{Kind: packet.KindICMP, Payload: make([]byte, 8)})
 	}
-	if got := len(f.Snapshot().Contacts); got != track.MaxContacts {
+	if got := len(f.Snapshot().Contacts); got != ethernet.MaxContacts {
 		t.Errorf("got %d contacts", got)
 	}
 }

@@ -1,5 +1,7 @@
 package track
 
+import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+
 // KeyUse is the history of one R_Key on one connection.
 type KeyUse struct {
 	Key uint32
@@ -28,7 +30,7 @@ type memory struct {
 	wanted, got uint64
 	// skipped is the latest response that came after a gap in the responses.
 	skipped      Sample
-	firstSkipped Moment
+	firstSkipped record.Moment
 }
 
 func (f *flow) remembers() *memory {

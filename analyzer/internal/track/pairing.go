@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
@@ -311,7 +312,7 @@ func (f *flow) resync() {
 		f.acknowledge(through, &f.peer.answer)
 	}
 	if r.Acked = through; through == f.start {
-		r.Progress = Moment{}
+		r.Progress = record.Moment{}
 	}
 	f.route.unsettle(f)
 }

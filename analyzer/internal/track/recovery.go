@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
@@ -44,7 +45,7 @@ func (t *Tracker) revisit(f *flow, s *Sample) (fresh bool) {
 	switch fresh = f.fill(s); {
 	case fresh && rec.Open == nil:
 		s.Marks |= MarkLate
-		rec.Late.add(1, s.Moment)
+		rec.Late.Add(1, s.Moment)
 		if f.cursor != f.requests.Next {
 			rec.late = Sample{} // amid a round of resending, it was not overtaken
 		} else if s.PSN != rec.lateEnd || !rec.late.Seen() {
@@ -83,7 +84,7 @@ func (f *flow) fill(s *Sample) bool {
 			}
 			span := min(f.span(s), earlier)
 			if rec.absent.set(s.PSN.Add(span), earlier-span, true); !s.IsRead() || f.mtu != 0 {
-				rec.Missed.add(uint64(earlier-span), s.Moment)
+				rec.Missed.Add(uint64(earlier-span), s.Moment)
 			}
 		}
 		return true
@@ -158,7 +159,7 @@ func (t *Tracker) rewind(f *flow, s *Sample) {
 	if m := f.memory; s.IsRead() && m != nil && m.skipped.Seen() && s.PSN.Before(m.skipped.PSN) {
 		e.Incomplete, e.Witness = true, m.skipped
 	}
-	if pause := t.pauses.during(f, e.Start, s.Time); pause != nil && e.NAKs == 0 {
+	if pause := t.ethernet.PauseDuring(f.wire.Class(), e.Start, s.Time); pause != nil && e.NAKs == 0 {
 		e.decide(Paused, Sample{Moment: pause.First})
 	}
 	e.LastResend, e.End, e.high = *s, s.Time, f.requests.Next
@@ -178,7 +179,7 @@ func (f *flow) timeSilence(e *Episode, s *Sample) {
 	}
 }
 
-func (t *Tracker) openEpisode(f *flow, psn ib.PSN, at Moment) *Episode {
+func (t *Tracker) openEpisode(f *flow, psn ib.PSN, at record.Moment) *Episode {
 	rec, r := f.recovers(), &f.requests
 	e := &Episode{PSN: psn, holeEnd: psn, high: r.Next, Start: at.Time, End: at.Time}
 	e.AckedBefore = r.Worked() && psn.Before(r.Acked)

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
@@ -48,7 +49,7 @@ func (t *Tracker) sentTwice(f *flow, s *Sample) bool {
 }
 
 // answersAnew reports whether an ACK repeats because a further request was taken for a duplicate.
-func (f *flow) answersAnew(s *Sample, original Ref) bool {
+func (f *flow) answersAnew(s *Sample, original record.Ref) bool {
 	requester := f.peer
 	if !s.isACK() || requester == nil || !requester.requesting() || requester.last.Frame < original {
 		return false
@@ -58,7 +59,7 @@ func (f *flow) answersAnew(s *Sample, original Ref) bool {
 }
 
 // asksAnew reports whether a request had reason to go again. mirrored says whether the capture has had copies so far.
-func (f *flow) asksAnew(s *Sample, original Moment, mirrored bool) bool {
+func (f *flow) asksAnew(s *Sample, original record.Moment, mirrored bool) bool {
 	switch {
 	case f.pairing <= Guessed && f.route.naked > original.Frame:
 		return true // the NAK may have been put down to another QP

@@ -91,7 +91,7 @@ func (f *flow) skip(n int, s *Sample) {
 	if s.IsRead() {
 		n = max(1, n/f.span(s)) // most likely READs like this one, each a single packet
 	}
-	rec.Missed.add(uint64(n), s.Moment)
+	rec.Missed.Add(uint64(n), s.Moment)
 	f.commands.Doubt()
 }
 

@@ -3,6 +3,8 @@ package track
 import (
 	"cmp"
 	"slices"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
 // archive holds the connections that have ended.
@@ -10,7 +12,7 @@ type archive struct {
 	records     records
 	connections []*Connection
 	// forgotten counts, by the first frame of a connection, those evicted just before it, so that numbers stay put.
-	forgotten map[Ref]int
+	forgotten map[record.Ref]int
 	trails    int
 }
 
@@ -80,7 +82,7 @@ func (t *Tracker) evictOpen() {
 	type victim struct {
 		open
 		costly bool
-		last   Moment
+		last   record.Moment
 	}
 	var victims []victim
 	for _, o := range t.open() {
@@ -117,7 +119,7 @@ func (t *Tracker) evictFinished() {
 		}
 	}
 	all, _ := t.connections()
-	forgotten, gap := map[Ref]int{}, 0
+	forgotten, gap := map[record.Ref]int{}, 0
 	for _, c := range all {
 		if gap += a.forgotten[c.First.Frame]; doomed[c] {
 			gap++
@@ -143,7 +145,7 @@ func compareFirst(a, b *Connection) int {
 	switch {
 	case a.First == b.First:
 		return 0
-	case a.First.before(b.First):
+	case a.First.Before(b.First):
 		return -1
 	}
 	return 1

@@ -1,45 +1,11 @@
 package track
 
 import (
-	"time"
-
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
-
-// Ref names a frame: the index of its capture, and its number there. 0 is no frame.
-type Ref uint64
-
-const frameBits = 44
-
-// NewRef returns the reference to a frame of a capture.
-func NewRef(capture int, frame uint64) Ref { return Ref(capture)<<frameBits | Ref(frame) }
-
-// Capture returns the index of the frame's capture.
-func (r Ref) Capture() int { return int(r >> frameBits) }
-
-// Number returns the frame's number, as Wireshark counts.
-func (r Ref) Number() uint64 { return uint64(r & (1<<frameBits - 1)) }
-
-// Moment is a frame and its time in nanoseconds since 1970.
-type Moment struct {
-	Frame Ref
-	Time  int64
-}
-
-// Seen reports whether the moment is set.
-func (m Moment) Seen() bool { return m.Frame != 0 }
-
-// Since returns the time from an earlier moment to m.
-func (m Moment) Since(earlier Moment) time.Duration { return time.Duration(m.Time - earlier.Time) }
-
-// keepFirst sets m unless it is set already.
-func (m *Moment) keepFirst(at Moment) {
-	if !m.Seen() {
-		*m = at
-	}
-}
 
 // Marks are what tracking noticed about one packet.
 type Marks uint8
@@ -57,7 +23,7 @@ const (
 
 // Sample is the summary of a packet that may become evidence.
 type Sample struct {
-	Moment
+	record.Moment
 	Address uint64
 	PSN     ib.PSN
 	Payload uint32
@@ -83,7 +49,7 @@ func (s *Sample) MSN() uint32 { return s.Length }
 func (s *Sample) BadICRC() bool { return s.Marks&MarkBadICRC != 0 }
 
 // set fills in a zero Sample. Field by field is three times faster here than a composite literal.
-func (s *Sample) set(p *packet.Packet, at Moment) {
+func (s *Sample) set(p *packet.Packet, at record.Moment) {
 	s.Moment, s.Address, s.PSN, s.Payload, s.Length, s.Key = at, p.Address, p.PSN, p.PayloadLen, p.Length|p.MSN, p.Key
 	s.Size, s.Opcode, s.Syndrome, s.AckReq = uint16(min(p.Size, 0xFFFF)), p.Opcode, p.Syndrome, p.Has(packet.AckRequested)
 	if p.CRC == packet.CRCBad {
@@ -128,31 +94,4 @@ func (w *Wire) Class() uint8 {
 		return w.Priority & 7
 	}
 	return w.DSCP() >> 3
-}
-
-// Spread summarises a set of durations.
-type Spread struct {
-	Count         uint64
-	Min, Max, Sum time.Duration
-}
-
-// Add takes in one duration. A negative one, from a clock that stepped back, is left out.
-func (s *Spread) Add(d time.Duration) {
-	if d < 0 {
-		return
-	}
-	if s.Count == 0 || d < s.Min {
-		s.Min = d
-	}
-	s.Max = max(s.Max, d)
-	s.Sum += d
-	s.Count++
-}
-
-// Mean returns the average, or 0 of nothing.
-func (s *Spread) Mean() time.Duration {
-	if s.Count == 0 {
-		return 0
-	}
-	return s.Sum / time.Duration(s.Count)
 }

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
@@ -53,7 +54,7 @@ func (u *setup) owner() Role {
 }
 
 // begin starts a handshake with a message that the given side sent.
-func (s *setups) begin(p *packet.Packet, at Moment, sender Role) *setup {
+func (s *setups) begin(p *packet.Packet, at record.Moment, sender Role) *setup {
 	u := s.spare
 	if s.spare = nil; u == nil {
 		u = new(setup)
@@ -110,7 +111,7 @@ func (u *setup) flowKey(sender Role) flowKey {
 
 // attach gives the handshake a flow for each QP number that it knows. With
 // fresh set, traffic that went to those QPs before belongs to their earlier life.
-func (t *Tracker) attach(u *setup, at Moment, fresh bool) {
+func (t *Tracker) attach(u *setup, at record.Moment, fresh bool) {
 	for _, r := range Roles {
 		if u.flows[r] != nil || u.qps[r.Peer()] == 0 {
 			continue
@@ -147,13 +148,13 @@ func (t *Tracker) attach(u *setup, at Moment, fresh bool) {
 }
 
 // began returns the handshake's first message.
-func (h *Handshake) began() Moment {
+func (h *Handshake) began() record.Moment {
 	for s := range steps {
 		if h.Saw(s) {
 			return h.first(s)
 		}
 	}
-	return Moment{}
+	return record.Moment{}
 }
 
 // close marks the end of a handshake. It is retired once enough others have closed after it.

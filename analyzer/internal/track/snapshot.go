@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
 // Snapshot is all that a vantage point has seen so far. It shares nothing mutable with its tracker.
@@ -16,30 +16,24 @@ type Snapshot struct {
 	// Connections are in the order that they began. Lookups are SIDR exchanges that did not go smoothly.
 	Connections, Lookups []*Connection
 	// Forgotten counts, by the first frame of a connection, the evicted ones just before it.
-	Forgotten map[Ref]int
-	Routes    map[RouteKey]Route
-	Contacts  map[RouteKey]Contact
-	Neighbors map[packet.Addr]Neighbor
-	// Exchanges are management requests in order: the open, the failed and the latest others.
-	Exchanges []Exchange
-	// Pauses holds the latest run for each priority.
-	Pauses      [8]Pause
-	PauseFrames Counted
-	Evictions   []Eviction
+	Forgotten map[record.Ref]int
+	Routes    map[record.HostPair]record.Route
+	record.Ethernet
+	record.Subnet
+	Evictions []record.Eviction
 	// Restarts is for Config.Restarts.
-	Restarts map[Ref]bool
+	Restarts map[record.Ref]bool
 }
 
 // Snapshot returns the state of tracking, which can then go on.
 func (t *Tracker) Snapshot() *Snapshot {
 	s := &Snapshot{
-		Now: t.now, Forgotten: t.finished.forgotten, Exchanges: t.management.exchanges(),
-		Routes:    copyValues(t.routes, func(r *route) Route { return r.Route }),
-		Contacts:  copyValues(t.contacts.byRoute, func(c *Contact) Contact { return *c }),
-		Neighbors: copyValues(t.neighbors.byAddr, func(n *Neighbor) Neighbor { return *n }),
-		Pauses:    t.pauses.byClass, PauseFrames: t.pauses.total,
-		Evictions: t.evictions(), Restarts: maps.Clone(t.restarts),
+		Now: t.now, Forgotten: t.finished.forgotten,
+		Routes:   copyValues(t.routes, func(r *route) record.Route { return r.Route }),
+		Restarts: maps.Clone(t.restarts),
 	}
+	s.Evictions = slices.Concat(t.evictions(), t.subnet.Snapshot(&s.Subnet), t.ethernet.Snapshot(&s.Ethernet), t.streams.evictions())
+	s.Evictions = slices.DeleteFunc(s.Evictions, func(e record.Eviction) bool { return e.Count == 0 })
 	s.Connections, s.Lookups = t.connections()
 	for _, c := range t.censuses {
 		census := *c

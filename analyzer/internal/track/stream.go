@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
@@ -32,7 +33,7 @@ type stream struct {
 	event Event
 
 	opening        Opening
-	first          Moment
+	first          record.Moment
 	request, reply *Greeting
 	termination    *Termination
 	close, reset   Event
@@ -49,8 +50,8 @@ func newStream(t *Tracker, a *attempt, hash uint64) *stream {
 		reader: iwarp.NewConversation(&t.streams.pool),
 	}
 	s.identify(nil)
-	s.first.keepFirst(a.SYN.First)
-	s.first.keepFirst(a.SYNACK.First)
+	s.first.KeepFirst(a.SYN.First)
+	s.first.KeepFirst(a.SYNACK.First)
 	for _, r := range Roles {
 		side := &s.sides[r]
 		side.packets, side.last = a.packets[r], a.last[r]
@@ -82,7 +83,7 @@ func (s *stream) reopenedBy(p *packet.Packet) bool {
 }
 
 // controlEvent describes a packet by its TCP flags alone.
-func controlEvent(p *packet.Packet, at Moment, from Role) Event {
+func controlEvent(p *packet.Packet, at record.Moment, from Role) Event {
 	e := Event{Moment: at, From: from, Name: "ACK", Kind: EventAck}
 	switch flags := p.TCP.Flags; {
 	case flags&packet.RST != 0:
@@ -101,13 +102,13 @@ func controlEvent(p *packet.Packet, at Moment, from Role) Event {
 	return e
 }
 
-func (s *stream) add(t *Tracker, p *packet.Packet, at Moment) {
+func (s *stream) add(t *Tracker, p *packet.Packet, at record.Moment) {
 	from := s.key.sender(p)
 	s.event = controlEvent(p, at, from)
-	s.first.keepFirst(at)
+	s.first.KeepFirst(at)
 	t.census.IWARP++
 	if p.Has(packet.Truncated) {
-		t.census.Truncated.add(1, at)
+		t.census.Truncated.Add(1, at)
 	}
 	s.locate(p)
 	if t.isStreamCopy(p, at) {
@@ -117,7 +118,7 @@ func (s *stream) add(t *Tracker, p *packet.Packet, at Moment) {
 	}
 	t.sightStream(s.origin, &s.event)
 	if s.event.Marks&MarkDuplicate != 0 {
-		t.census.Duplicates.add(1, at)
+		t.census.Duplicates.Add(1, at)
 		return
 	}
 	s.sides[from].count(p, &s.event)
@@ -167,7 +168,7 @@ func (s *stream) follow(p *packet.Packet) {
 		s.noteClose(*e)
 		return
 	}
-	s.opening.Confirmed.keepFirst(e.Moment)
+	s.opening.Confirmed.KeepFirst(e.Moment)
 	fresh := own.classify(p, e)
 	s.read(p)
 	if fresh {
@@ -254,20 +255,20 @@ func (s *stream) connection() *Connection {
 
 func (s *stream) sideRecord(r Role) StreamSide {
 	side := &s.sides[r]
-	record := StreamSide{First: side.firstMessage, Finished: side.finished, InStep: s.reader.InStep(iwarp.Side(r)) && !s.evicted}
-	record.Spoke = side.requests.Packets > 0 || side.acked > 2 // the SYN and a FIN take one each
-	record.Markers, record.MarkersKnown = s.reader.Markers(iwarp.Side(r))
-	record.CRCsChecked, _ = s.reader.CRCs(iwarp.Side(r))
+	seen := StreamSide{First: side.firstMessage, Finished: side.finished, InStep: s.reader.InStep(iwarp.Side(r)) && !s.evicted}
+	seen.Spoke = side.requests.Packets > 0 || side.acked > 2 // the SYN and a FIN take one each
+	seen.Markers, seen.MarkersKnown = s.reader.Markers(iwarp.Side(r))
+	seen.CRCsChecked, _ = s.reader.CRCs(iwarp.Side(r))
 	if last := side.latest(); last != nil {
-		record.Last = *last
+		seen.Last = *last
 	}
 	if side.reads.size > 0 && s.reader.InStep(iwarp.Side(r.Peer())) && !s.evicted {
-		record.OldestRead, record.OpenReads = *side.reads.at(0), side.reads.size
+		seen.OldestRead, seen.OpenReads = *side.reads.at(0), side.reads.size
 	}
 	if side.flight.size > 0 && side.flight.at(0).Name != NameFIN {
-		record.Undelivered = side.flight.at(0).Event
+		seen.Undelivered = side.flight.at(0).Event
 	}
-	return record
+	return seen
 }
 
 func cloneOf[T any](p *T) *T {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
@@ -15,7 +16,7 @@ type attempt struct {
 	isn     [2]uint32
 	refusal Event
 	packets [2]uint64
-	last    [2]Moment
+	last    [2]record.Moment
 	origin  Origin
 }
 
@@ -25,7 +26,7 @@ func (a *attempt) failed() bool {
 }
 
 // addAttempt follows a packet of no known stream.
-func (ss *streams) addAttempt(t *Tracker, a *attempt, hash uint64, p *packet.Packet, at Moment) {
+func (ss *streams) addAttempt(t *Tracker, a *attempt, hash uint64, p *packet.Packet, at record.Moment) {
 	flags := p.TCP.Flags
 	if a != nil && isSYN(p) && p.TCP.Seq != a.isn[Client] {
 		ss.supersede(a, hash)
@@ -80,7 +81,7 @@ func (a *attempt) note(p *packet.Packet, e *Event) {
 		a.Opening.note(e)
 	default:
 		// Whichever side goes on, the capture may have missed the packet between.
-		a.Confirmed.keepFirst(e.Moment)
+		a.Confirmed.KeepFirst(e.Moment)
 	}
 }
 
@@ -93,12 +94,12 @@ func (o *Opening) note(e *Event) {
 	if copies.Count > 0 {
 		e.Marks |= MarkResent
 	}
-	copies.First.keepFirst(e.Moment)
+	copies.First.KeepFirst(e.Moment)
 	copies.Last = e.Moment
 	copies.Count++
 }
 
-func (ss *streams) newAttempt(t *Tracker, hash uint64, p *packet.Packet, at Moment) *attempt {
+func (ss *streams) newAttempt(t *Tracker, hash uint64, p *packet.Packet, at record.Moment) *attempt {
 	if len(ss.attempts) >= maxAttempts {
 		ss.evictAttempts(t)
 	}

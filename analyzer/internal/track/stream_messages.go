@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
@@ -42,7 +43,7 @@ func kindOf(op iwarp.Opcode) EventKind {
 // eventAt describes something that the reader found, and names the present packet after the first such thing in it.
 func (s *stream) eventAt(from Role, at iwarp.Origin, name string, kind EventKind, length uint32) Event {
 	side := &s.sides[from]
-	e := Event{Moment: Moment{Ref(at.Frame), at.Time}, Name: name, Kind: kind, From: from, Sequence: at.Seq - side.base, Length: length}
+	e := Event{Moment: record.Moment{Frame: record.Ref(at.Frame), Time: at.Time}, Name: name, Kind: kind, From: from, Sequence: at.Seq - side.base, Length: length}
 	if e.Frame == s.event.Frame && (!side.named || kind == EventRefusal) {
 		side.named, s.event.Name, s.event.Kind = true, name, kind
 		if e.Sequence == s.event.Sequence && (length < s.event.Length || name == iwarp.ReadRequest.String()) {
@@ -90,7 +91,7 @@ func (s *stream) Fault(from iwarp.Side, f iwarp.Fault) {
 	side := &s.sides[from]
 	r := side.repairs()
 	if r.Framing == nil {
-		e := Event{Moment: Moment{Ref(f.Frame), f.Time}, Name: nameData, Kind: EventRequest, From: Role(from), Sequence: f.Seq - side.base, Marks: MarkBadICRC}
+		e := Event{Moment: record.Moment{Frame: record.Ref(f.Frame), Time: f.Time}, Name: nameData, Kind: EventRequest, From: Role(from), Sequence: f.Seq - side.base, Marks: MarkBadICRC}
 		if last := side.latest(); last != nil && f.Kind == iwarp.BadCRC {
 			e.Name, e.Kind = last.Name, last.Kind
 		}
@@ -165,7 +166,7 @@ func (s *sender) tally(e *Event, f *iwarp.FPDU, starts bool) {
 	case iwarp.AtomicRequest:
 		verb = Atomic
 	}
-	s.requests.First.keepFirst(e.Moment)
+	s.requests.First.KeepFirst(e.Moment)
 	s.requests.Verbs[verb].Bytes += uint64(e.Length)
 	if starts {
 		s.requests.Verbs[verb].Messages++

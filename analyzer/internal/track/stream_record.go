@@ -3,6 +3,7 @@ package track
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 )
 
@@ -22,9 +23,9 @@ type Stream struct {
 
 // Opening is TCP's own handshake.
 type Opening struct {
-	SYN, SYNACK Copies
+	SYN, SYNACK record.Copies
 	// Confirmed is the client's first packet after the SYN.
-	Confirmed Moment
+	Confirmed record.Moment
 }
 
 // Greeting is an MPA request or reply.
@@ -189,7 +190,7 @@ func (s *Stream) uneventful() bool {
 
 // Events returns the first and the latest SYN, then likewise the SYN-ACK. Those that were not sent are not Seen.
 func (o *Opening) Events() (syn, lastSYN, synAck, lastSYNACK Event) {
-	both := func(c Copies, name string, from Role) (first, last Event) {
+	both := func(c record.Copies, name string, from Role) (first, last Event) {
 		first = Event{Moment: c.First, Name: name, Kind: EventSetup, From: from}
 		if c.Count > 1 {
 			last = Event{Moment: c.Last, Name: name, Kind: EventSetup, From: from, Marks: MarkResent}

@@ -3,6 +3,7 @@ package track
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
@@ -17,7 +18,7 @@ const oneRound = 10 * quickestTimer
 type repair struct {
 	StreamTrouble
 	resent               uint64
-	missed, late, marked Counted
+	missed, late, marked record.Counted
 	// ended is a recovery that waited for a timer and has been acknowledged. One
 	// more acknowledgement would show that both copies arrived.
 	ended *Recovery
@@ -38,7 +39,7 @@ func (s *sender) sentAgain(p *packet.Packet, e *Event, end uint32) {
 	if h, ok := s.fillHole(e.Sequence, end); ok {
 		if h.overtaken(p, e, asked) {
 			e.Marks |= MarkLate
-			r.late.add(1, e.Moment)
+			r.late.Add(1, e.Moment)
 			r.dropUnproven()
 			return
 		}
@@ -218,11 +219,11 @@ func (s *sender) troubleRecord() (*StreamTrouble, *Trouble) {
 	r.settle(false)
 	for _, h := range s.holes {
 		if !before(s.acked, h.to) || s.requests.Answers == 0 {
-			r.missed.add(s.segmentsIn(h.to-h.from), h.after.Moment)
+			r.missed.Add(s.segmentsIn(h.to-h.from), h.after.Moment)
 		}
 	}
 	if unseenTail && s.packets > 0 {
-		r.missed.add(s.segmentsIn(s.acked-s.next), s.lastAck.Moment)
+		r.missed.Add(s.segmentsIn(s.acked-s.next), s.lastAck.Moment)
 	}
 	return &r.StreamTrouble, &Trouble{Resent: r.resent, Missed: r.missed, Late: r.late, Marked: r.marked}
 }

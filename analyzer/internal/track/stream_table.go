@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
@@ -89,7 +90,7 @@ func streamHash(p *packet.Packet) uint64 {
 	return mix(p.Src.Lo, p.Src.Hi^uint64(p.SrcPort)) + mix(p.Dst.Lo, p.Dst.Hi^uint64(p.DstPort)) + uint64(p.Tunnel)
 }
 
-func (ss *streams) add(t *Tracker, p *packet.Packet, at Moment) {
+func (ss *streams) add(t *Tracker, p *packet.Packet, at record.Moment) {
 	hash := streamHash(p)
 	if s := ss.open[hash]; s != nil {
 		switch {
@@ -112,7 +113,7 @@ func (ss *streams) add(t *Tracker, p *packet.Packet, at Moment) {
 }
 
 // adopt makes a stream of the packet that proved one, and of the attempt that led to it, if any.
-func (ss *streams) adopt(t *Tracker, a *attempt, hash uint64, p *packet.Packet, at Moment) *stream {
+func (ss *streams) adopt(t *Tracker, a *attempt, hash uint64, p *packet.Packet, at record.Moment) *stream {
 	if ss.limit = min(maxStreams, t.config.MaxConnections); len(ss.open) >= ss.limit {
 		ss.evictStreams(t)
 	}
@@ -195,25 +196,25 @@ func (ss *streams) appendOpen(t *Tracker, all []*Connection) []*Connection {
 // countAttempts adds the packets of those attempts to the censuses of a snapshot.
 func (ss *streams) countAttempts(t *Tracker, files []Census) {
 	for _, a := range ss.attempts {
-		capture := Ref(a.origin >> 2).Capture()
+		capture := record.Ref(a.origin >> 2).Capture()
 		if i := slices.IndexFunc(files, func(c Census) bool { return c.Capture == capture }); i >= 0 && ss.counts(t, a) {
 			files[i].IWARP += a.packets[Client] + a.packets[Server]
 		}
 	}
 }
 
-func (ss *streams) evictions() (found []Eviction) {
+func (ss *streams) evictions() (found []record.Eviction) {
 	if ss.evicted > 0 {
-		found = append(found, Eviction{Table: "open iWARP streams", Limit: ss.limit, Count: ss.evicted})
+		found = append(found, record.Eviction{Table: "open iWARP streams", Limit: ss.limit, Count: ss.evicted})
 	}
 	if ss.pool.Overflows > 0 {
-		found = append(found, Eviction{Table: "TCP bytes behind a hole", Limit: iwarp.MaxHeld, Count: ss.pool.Overflows})
+		found = append(found, record.Eviction{Table: "TCP bytes behind a hole", Limit: iwarp.MaxHeld, Count: ss.pool.Overflows})
 	}
 	return found
 }
 
 // isStreamCopy reports whether a TCP packet only repeats a recent frame.
-func (t *Tracker) isStreamCopy(p *packet.Packet, at Moment) bool {
+func (t *Tracker) isStreamCopy(p *packet.Packet, at record.Moment) bool {
 	if p.IPID == 0 && p.PayloadLen == 0 && p.TCP.Flags == packet.ACK {
 		return false // without an IP ID, duplicate acknowledgements are alike
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
@@ -25,7 +26,7 @@ type sender struct {
 	messages
 
 	packets     uint64
-	begun, last Moment
+	begun, last record.Moment
 	wire        Wire
 	finished    bool
 }
@@ -47,7 +48,7 @@ type hole struct {
 
 var before = iwarp.Before
 
-func (s *sender) begin(base uint32, at Moment) {
+func (s *sender) begin(base uint32, at record.Moment) {
 	if !s.begun.Seen() {
 		s.begun, s.base, s.next, s.acked = at, base, 1, 1
 	}
@@ -77,7 +78,7 @@ func (s *sender) classify(p *packet.Packet, e *Event) (fresh bool) {
 	}
 	if p.TrafficClass&3 == congestionExperienced {
 		e.Marks |= MarkCongested
-		s.repairs().marked.add(1, e.Moment)
+		s.repairs().marked.Add(1, e.Moment)
 	}
 	switch end := endOf(p, e); {
 	case before(e.Sequence, s.next):
@@ -171,7 +172,7 @@ func (s *sender) openHole(h hole) {
 
 // settleHole counts the oldest hole against the capture.
 func (s *sender) settleHole() {
-	s.repair.missed.add(s.segmentsIn(s.holes[0].to-s.holes[0].from), s.holes[0].after.Moment)
+	s.repair.missed.Add(s.segmentsIn(s.holes[0].to-s.holes[0].from), s.holes[0].after.Moment)
 	s.holes = append(s.holes[:0], s.holes[1:]...)
 }
 

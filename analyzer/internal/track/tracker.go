@@ -8,10 +8,16 @@
 package track
 
 import (
+	"github.com/google/gopacket"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ethernet"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/subnet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 
 // Config adjusts a Tracker.
@@ -25,7 +31,7 @@ type Config struct {
 	// Replay marks a second reading, which yields a Sighting for each packet.
 	// Restarts is then the first reading's Snapshot.Restarts.
 	Replay   bool
-	Restarts map[Ref]bool
+	Restarts map[record.Ref]bool
 }
 
 // Tracker follows the packets of one vantage point. One goroutine owns it.
@@ -41,24 +47,26 @@ type Tracker struct {
 	expected   *flow
 	spare      []*flow
 	fresh      slab.Slab[flow]
-	routes     map[RouteKey]*route
+	routes     map[record.HostPair]*route
 	lastRoute  *route
 	setups     setups
 	finished   archive
 	duplicates duplicateFilter
-	management management
-	neighbors  neighbors
-	pauses     pauses
-	contacts   contacts
+	subnet     subnet.Tracker
+	ethernet   ethernet.Tracker
 	streams    streams
 
 	// These budgets are shared by all flows; see limits.go.
 	windowSlots, trails, scanCredit int
-	restarts                        map[Ref]bool
+	restarts                        map[record.Ref]bool
 	evicted                         [tables]uint64
 	troubled                        bool // some episode has begun
 
 	sighting Sighting
+
+	header mad.MAD
+	padded [mad.Len]byte
+	cm     cmMessages
 }
 
 // New returns a tracker whose frames belong to capture 0 until StartCapture says otherwise.
@@ -67,7 +75,7 @@ func New(config Config) *Tracker {
 		config.MaxConnections = DefaultMaxConnections
 	}
 	t := &Tracker{
-		config: config, routes: map[RouteKey]*route{}, restarts: map[Ref]bool{},
+		config: config, routes: map[record.HostPair]*route{}, restarts: map[record.Ref]bool{},
 		windowSlots: sharedWindowSlots, trails: maxTrails, scanCredit: initialScanCredit,
 	}
 	t.flows.table, t.setups.byID = newTable[flow](), newTable[setup]()
@@ -96,7 +104,7 @@ func (t *Tracker) Sighting() *Sighting { return &t.sighting }
 
 // Add takes in the next packet, whose payload is only borrowed.
 func (t *Tracker) Add(p *packet.Packet) {
-	at := Moment{NewRef(t.census.Capture, p.Frame), p.Time}
+	at := record.Moment{Frame: record.NewRef(t.census.Capture, p.Frame), Time: p.Time}
 	t.now = max(t.now, p.Time)
 	t.census.count(p, at)
 	t.sighting.Origin = 0
@@ -107,18 +115,18 @@ func (t *Tracker) Add(p *packet.Packet) {
 	case packet.KindRDMA:
 		t.addRDMA(p, at)
 	case packet.KindTCP:
-		t.contacts.addTCP(p, at, t.troubled)
+		t.ethernet.AddTCP(p, at, t.troubled)
 		t.streams.add(t, p, at)
 	case packet.KindICMP:
-		t.contacts.addICMP(p, at)
+		t.ethernet.AddICMP(p, at)
 	case packet.KindNeighbor:
-		t.neighbors.add(t, p, at)
+		t.ethernet.AddNeighbor(p, at)
 	case packet.KindPause:
-		t.pauses.add(p, at)
+		t.ethernet.AddPause(p, at)
 	}
 }
 
-func (t *Tracker) addRDMA(p *packet.Packet, at Moment) {
+func (t *Tracker) addRDMA(p *packet.Packet, at record.Moment) {
 	if t.flows.count >= 2*t.config.MaxConnections || t.setups.byID.count >= 2*t.config.MaxConnections {
 		t.evictOpen()
 	}
@@ -127,24 +135,24 @@ func (t *Tracker) addRDMA(p *packet.Packet, at Moment) {
 		t.addCNP(p, at)
 	case !p.Opcode.Known() || transport == bth.RD:
 		// Vendors' transports reuse the RD opcodes, and no RC rule holds for either.
-		t.census.Unjudged.add(1, at)
+		t.census.Unjudged.Add(1, at)
 	case transport != bth.UD:
 		t.addConnected(p, at)
 	case t.duplicates.isCopy(p, at, 0):
-		t.census.Duplicates.add(1, at)
+		t.census.Duplicates.Add(1, at)
 	case p.DestQP == ib.QPSubnetManagement || p.DestQP == ib.QPGeneralServices:
 		t.addMAD(p, at)
 	}
 }
 
-func (t *Tracker) addConnected(p *packet.Packet, at Moment) {
+func (t *Tracker) addConnected(p *packet.Packet, at record.Moment) {
 	var s Sample
 	s.set(p, at)
 	f := t.flowOf(p, at)
 	answer := s.Operation().IsResponse()
 	switch {
 	case t.mirrored(f, p, &s, answer):
-		t.census.Duplicates.add(1, at)
+		t.census.Duplicates.Add(1, at)
 		s.Marks |= MarkDuplicate
 	case answer:
 		f = t.addAnswer(f, p, &s)
@@ -155,7 +163,7 @@ func (t *Tracker) addConnected(p *packet.Packet, at Moment) {
 }
 
 // addCNP counts a congestion notification, which names the QP that must slow down.
-func (t *Tracker) addCNP(p *packet.Packet, at Moment) {
+func (t *Tracker) addCNP(p *packet.Packet, at record.Moment) {
 	f := t.flows.find(keyOf(p))
 	if f == nil { // the first ACK is yet to come
 		f = t.newFlow(keyOf(p), originOf(at.Frame, flowSlot, Client))
@@ -166,7 +174,7 @@ func (t *Tracker) addCNP(p *packet.Packet, at Moment) {
 	if t.duplicates.isCopy(p, at, 0) && t.census.Duplicates.Count > 0 {
 		s.Marks |= MarkDuplicate
 	} else {
-		f.hears().CNPs.add(1, at)
+		f.hears().CNPs.Add(1, at)
 	}
 	t.sight(f, &s)
 }
@@ -177,5 +185,24 @@ func (t *Tracker) sight(f *flow, s *Sample) {
 		t.sighting = Sighting{f.origin, s.event(Client)}
 	} else if f.trail != nil && s.Marks&MarkDuplicate == 0 {
 		f.trail.add(s)
+	}
+}
+
+// addMAD hands a management datagram to the tracker of its class.
+func (t *Tracker) addMAD(p *packet.Packet, at record.Moment) {
+	data := p.Payload
+	if len(data) < mad.HeaderLen {
+		return
+	}
+	if len(data) < mad.Len {
+		clear(t.padded[copy(t.padded[:], data):])
+		data = t.padded[:]
+	}
+	switch h := &t.header; {
+	case h.DecodeFromBytes(data, gopacket.NilDecodeFeedback) != nil:
+	case h.Class != mad.ClassCM:
+		t.subnet.Add(p, at, h)
+	case h.Method == mad.MethodSend:
+		t.addCM(p, at, h, len(p.Payload)-mad.HeaderLen)
 	}
 }

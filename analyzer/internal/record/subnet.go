@@ -1,0 +1,42 @@
+package record
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
+)
+
+// Exchange is a management request and its response.
+type Exchange struct {
+	MADRequest
+	Request  Copies
+	Response Moment
+	Status   mad.Status
+	// Empty is set if a table query succeeded and found no record.
+	Empty bool
+	// Settled is set if the same question later got a good answer.
+	Settled bool
+}
+
+// MADRequest is what a management request asks, and of whom.
+type MADRequest struct {
+	From, To packet.Addr
+	// Path is a directed route's port numbers, a byte a hop.
+	Path      string
+	Class     mad.Class
+	Method    mad.Method
+	Attribute mad.Attribute
+	Modifier  uint32
+	// DGID and DLID are the destination that a PathRecord query names; either may be zero.
+	DGID ib.GID
+	DLID ib.LID
+}
+
+// Failed reports whether the response was an error, or an empty table of paths.
+func (e *Exchange) Failed() bool { return e.Status != 0 || e.Empty }
+
+// Subnet is what management datagrams showed.
+type Subnet struct {
+	// Exchanges are requests in order: the open, the failed and the latest others.
+	Exchanges []Exchange
+}

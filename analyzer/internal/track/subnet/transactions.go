@@ -1,0 +1,181 @@
+// Package subnet follows the management datagrams of an InfiniBand subnet.
+package subnet
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/google/gopacket"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
+)
+
+// transaction matches a response to its request. Directed routes have no usable address.
+type transaction struct {
+	requester packet.Addr
+	id        uint64
+	class     mad.Class
+}
+
+const (
+	// MaxOpen is far above what a subnet manager keeps in flight.
+	MaxOpen = 1 << 14
+	// MaxFailed bounds the failed exchanges that are kept for the report.
+	MaxFailed = 1 << 12
+	// MaxRecent bounds the others.
+	MaxRecent = 1 << 8
+	// evictionShare is the part of a full table that goes at once, which spreads the cost of choosing.
+	evictionShare = 8
+)
+
+// Tracker matches management requests to their responses. The zero value is ready for use.
+type Tracker struct {
+	open   map[transaction]*record.Exchange
+	failed []record.Exchange
+	recent []record.Exchange
+	// answered holds, for requests that have failed or been repeated, the latest good response.
+	answered map[record.MADRequest]record.Moment
+
+	evictedOpen, evictedFailed uint64
+
+	// These are of the MAD in hand.
+	header *mad.MAD
+	smp    mad.SMP
+	sa     mad.SA
+}
+
+// Add takes in a MAD of any class but the CM's. What the capture cut off reads as zeros.
+func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
+	switch m.header = h; {
+	case h.Method == mad.MethodSend:
+	case h.Class == mad.ClassSA && !m.startsTransfer():
+	case h.Method.IsResponse() || h.Method == mad.MethodTrapRepress:
+		m.onResponse(p, at)
+	default:
+		m.onRequest(p, at)
+	}
+}
+
+// Snapshot adds what has been seen to s.
+func (m *Tracker) Snapshot(s *record.Subnet) []record.Eviction {
+	s.Exchanges = m.exchanges()
+	return []record.Eviction{
+		{Table: "open MADs", Limit: MaxOpen, Count: m.evictedOpen},
+		{Table: "failed MADs", Limit: MaxFailed, Count: m.evictedFailed},
+	}
+}
+
+// startsTransfer decodes the SA header, and tells a message from the later segments and acknowledgements of one.
+func (m *Tracker) startsTransfer() bool {
+	if m.sa.DecodeFromBytes(m.header.Payload, gopacket.NilDecodeFeedback) != nil {
+		return false
+	}
+	rmpp := &m.sa.RMPP
+	return !rmpp.Active || rmpp.Type == mad.RMPPData && rmpp.First
+}
+
+func (m *Tracker) transaction(requester packet.Addr) transaction {
+	if m.header.Class == mad.ClassSMPDirected {
+		requester = packet.Addr{}
+	}
+	return transaction{requester, m.header.TransactionID, m.header.Class}
+}
+
+func (m *Tracker) onRequest(p *packet.Packet, at record.Moment) {
+	key, question := m.transaction(p.Src), m.question(p)
+	e := m.open[key]
+	if e == nil || e.MADRequest != question {
+		if len(m.open) >= MaxOpen {
+			m.evictOpen()
+		} else if m.open == nil {
+			m.open = map[transaction]*record.Exchange{}
+		}
+		e = &record.Exchange{MADRequest: question, Request: record.Copies{First: at}}
+		m.open[key] = e
+	}
+	if e.Request.Last, e.Request.Count = at, e.Request.Count+1; e.Request.Count == 2 {
+		m.watch(question)
+	}
+}
+
+func (m *Tracker) question(p *packet.Packet) record.MADRequest {
+	h := m.header
+	q := record.MADRequest{From: p.Src, To: p.Dst, Class: h.Class, Method: h.Method, Attribute: h.Attribute, Modifier: h.Modifier}
+	var path mad.PathRecord
+	switch {
+	case h.Class == mad.ClassSMPDirected && m.smp.DecodeFromBytes(h.Payload, gopacket.NilDecodeFeedback) == nil:
+		_, hops, _ := h.Route()
+		q.Path = string(m.smp.InitialPath[1:min(int(hops)+1, len(m.smp.InitialPath))])
+	case h.Class == mad.ClassSA && h.Attribute == mad.AttrPathRecord && path.UnmarshalBinary(m.sa.Data) == nil:
+		q.DGID, q.DLID = path.DGID, path.DLID
+	}
+	return q
+}
+
+// watch starts looking out for a good answer to a question.
+func (m *Tracker) watch(q record.MADRequest) {
+	if m.answered == nil {
+		m.answered = map[record.MADRequest]record.Moment{}
+	}
+	if _, watched := m.answered[q]; !watched && len(m.answered) < MaxOpen {
+		m.answered[q] = record.Moment{}
+	}
+}
+
+func (m *Tracker) onResponse(p *packet.Packet, at record.Moment) {
+	const saHeaderLen = 20 // all that an empty table's length counts
+	key := m.transaction(p.Dst)
+	e := m.open[key]
+	if e == nil {
+		return
+	}
+	delete(m.open, key)
+	e.Response, e.Status = at, m.header.Result()
+	e.Empty = e.Class == mad.ClassSA && e.Attribute == mad.AttrPathRecord && m.sa.RMPP.Active && m.sa.RMPP.Length == saHeaderLen
+	if _, watched := m.answered[e.MADRequest]; watched && !e.Failed() {
+		m.answered[e.MADRequest] = at
+	}
+	switch {
+	case !e.Failed():
+		if len(m.recent) == 2*MaxRecent {
+			m.recent = slices.Delete(m.recent, 0, MaxRecent)
+		}
+		m.recent = append(m.recent, *e)
+	case len(m.failed) < MaxFailed:
+		m.watch(e.MADRequest)
+		m.failed = append(m.failed, *e)
+	default:
+		m.evictedFailed++
+	}
+}
+
+// evictOpen forgets the oldest requests, those sent only once first.
+func (m *Tracker) evictOpen() {
+	open := m.open
+	keys := slices.SortedFunc(maps.Keys(open), func(a, b transaction) int {
+		x, y := &open[a].Request, &open[b].Request
+		return cmp.Or(cmp.Compare(min(x.Count, 2), min(y.Count, 2)), cmp.Compare(x.First.Frame, y.First.Frame))
+	})
+	for _, key := range keys[:len(keys)/evictionShare] {
+		delete(open, key)
+		m.evictedOpen++
+	}
+}
+
+func (m *Tracker) exchanges() []record.Exchange {
+	all := slices.Concat(m.failed, m.recent[max(0, len(m.recent)-MaxRecent):])
+	for _, e := range m.open {
+		all = append(all, *e)
+	}
+	for i := range all {
+		good := m.answered[all[i].MADRequest]
+		all[i].Settled = good.Seen() && all[i].Request.Last.Before(good)
+	}
+	slices.SortFunc(all, func(a, b record.Exchange) int {
+		return cmp.Or(cmp.Compare(a.Request.First.Time, b.Request.First.Time), cmp.Compare(a.Request.First.Frame, b.Request.First.Frame))
+	})
+	return all
+}
