@@ -158,7 +158,7 @@ func (s *silence) aliveAfter() record.Moment {
 		from = s.episode.Resend.Time
 	}
 	back := s.back()
-	for _, m := range []record.Moment{Frame: s.out().Progress, back.LastCM, Time: back.Last} {
+	for _, m := range []record.Moment{s.out().Progress, back.LastCM, back.Last} {
 		if m.Seen() && m.Time > from {
 			return m
 		}
