@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/annotate"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
@@ -108,7 +109,7 @@ func describeSaved(r *analyzer.Report, outputs []annotate.Output) string {
 
 func (m *model) exportConnections(l *listing) tea.Cmd {
 	what := words.Count(len(l.connections), "connection")
-	return m.export(l.report, what, "connections.csv", func(w io.Writer) error { return view.CSV(w, l.report, l.connections) })
+	return m.export(l.report, what, "connections.csv", func(w io.Writer) error { return format.CSV(w, l.report, l.connections) })
 }
 
 func (m *model) exportText(r *analyzer.Report, what, suggestion string, lines []line) tea.Cmd {

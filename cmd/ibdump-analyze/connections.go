@@ -8,13 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 func newConnectionsCommand(e *env) *cobra.Command {
 	var output outputFlags
-	format, order := "text", "id"
+	name, order := "text", "id"
 	cmd := &cobra.Command{
 		Use:   "connections FILE...",
 		Short: "List the connections, one row each",
@@ -26,7 +27,7 @@ same whatever is selected. JSON is one object a line.`,
   ibdump-analyze connections captures/ --sort worst --format csv`,
 	}
 	output.register(cmd)
-	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json", "csv")
+	choiceFlag(cmd, cmd.Flags(), &name, "format", "what to write", "text", "json", "csv")
 	choiceFlag(cmd, cmd.Flags(), &order, "sort", "the order of the rows", "id", "worst")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return output.run(cmd.Context(), e, args, func(_ context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
@@ -35,16 +36,16 @@ same whatever is selected. JSON is one object a line.`,
 			if order == "worst" {
 				list = view.Worst(r, len(list))
 			}
-			switch format {
+			switch name {
 			case "json":
-				return view.ConnectionsJSON(w, list)
+				return format.ConnectionsJSON(w, list)
 			case "csv":
-				return view.CSV(w, r, list)
+				return format.CSV(w, r, list)
 			}
 			if onScreen := output.path == outfile.Standard && isTerminal(e.stdout); !onScreen && os.Getenv("COLUMNS") == "" {
 				o.Width = 0 // A pipe or a file gets every column.
 			}
-			return view.Connections(w, list, o)
+			return format.Connections(w, list, o)
 		})
 	}
 	return cmd

@@ -3,13 +3,11 @@ package main
 import (
 	"context"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format/html"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
@@ -38,47 +36,29 @@ func wireReport(e *env, cmd *cobra.Command) {
 	var (
 		output outputFlags
 		fail   failOn
-		format = "text"
+		name   = format.Names()[0]
 		all    bool
 	)
 	output.register(cmd)
 	fail.register(cmd)
-	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write, unless the output's name says", "text", "json", "csv", "markdown", "html")
+	choiceFlag(cmd, cmd.Flags(), &name, "format", "what to write, unless the output's name says", format.Names()...)
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "leave nothing out of text and Markdown")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if implied, ok := formatOfExtension[strings.ToLower(filepath.Ext(output.path))]; ok && !cmd.Flags().Changed("format") {
-			format = implied
+		chosen := format.OfFile(output.path)
+		if cmd.Flags().Changed("format") {
+			chosen = format.Named(name)
 		}
 		var verdict error
 		err := output.run(cmd.Context(), e, args, func(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
 			o.All, verdict = all, fail.judge(r)
-			if format == "csv" {
+			if chosen.RowsOnly {
 				e.warnAboutRows(r, o)
 			}
-			return writeReport(ctx, w, r, format, o)
+			return chosen.Write(ctx, w, r, o)
 		})
 		if err != nil {
 			return err
 		}
 		return verdict
 	}
-}
-
-var formatOfExtension = map[string]string{".json": "json", ".csv": "csv", ".md": "markdown", ".html": "html", ".htm": "html"}
-
-func writeReport(ctx context.Context, w io.Writer, r *analyzer.Report, format string, o view.Options) error {
-	switch format {
-	case "json":
-		return view.JSON(w, r)
-	case "csv":
-		return view.CSV(w, r, view.InOrder(r))
-	case "markdown":
-		return view.Markdown(ctx, w, r, o)
-	case "html":
-		if o.SelectedFrom > 0 {
-			return html.WriteSelection(ctx, w, r, o.SelectedFrom)
-		}
-		return html.Write(ctx, w, r)
-	}
-	return view.Text(w, r, o)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -15,7 +16,7 @@ import (
 func newShowCommand(e *env) *cobra.Command {
 	var (
 		output outputFlags
-		format = "text"
+		name   = "text"
 		all    bool
 	)
 	cmd := &cobra.Command{
@@ -32,7 +33,7 @@ double line, a late one a wavy line, and a lost one stops half-way.`,
   ibdump-analyze show 1 sniffer.pcap --all | less`,
 	}
 	output.register(cmd)
-	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json", "markdown")
+	choiceFlag(cmd, cmd.Flags(), &name, "format", "what to write", "text", "json", "markdown")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "unfold the text ladder, up to 100,000 packets")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -46,11 +47,11 @@ double line, a late one a wavy line, and a lost one stops half-way.`,
 			if r.Connection(id) == nil {
 				return fmt.Errorf(`there is no connection %d among %s; "%s connections" lists them`, id, words.Count(len(r.Connections), "connection"), program)
 			}
-			if o.All = all; format == "text" {
-				return view.Show(ctx, w, r, id, o)
+			if o.All = all; name == "text" {
+				return format.Show(ctx, w, r, id, o)
 			}
 			o.SelectedFrom = max(o.SelectedFrom, len(r.Connections))
-			return writeReport(ctx, w, r.Select(analyzer.Selection{Connections: []int{id}}), format, o)
+			return format.Named(name).Write(ctx, w, r.Select(analyzer.Selection{Connections: []int{id}}), o)
 		})
 	}
 	return cmd

@@ -10,6 +10,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -50,15 +51,15 @@ func (t Text) aboutFinding(u Update) string {
 	}
 	switch u.Kind {
 	case KindFinding:
-		return fmt.Sprintf(" finding %d\n%s", u.ID, view.FindingText(excerpt, u.Finding, t.Options))
+		return fmt.Sprintf(" finding %d\n%s", u.ID, format.FindingText(excerpt, u.Finding, t.Options))
 	case KindCleared:
 		return fmt.Sprintf(" update to finding %d, %s: %s\n", u.ID, view.Tag(u.Finding), u.Message)
 	}
-	return fmt.Sprintf(" update to finding %d: %s\n%s", u.ID, u.Message, view.FindingText(excerpt, u.Finding, t.Options))
+	return fmt.Sprintf(" update to finding %d: %s\n%s", u.ID, u.Message, format.FindingText(excerpt, u.Finding, t.Options))
 }
 
 // End implements [Printer].
-func (t Text) End(s *Snapshot, _ Stats) error { return view.Text(t.Out, s.Report, t.Options) }
+func (t Text) End(s *Snapshot, _ Stats) error { return format.Text(t.Out, s.Report, t.Options) }
 
 // Summary says in lines what was captured, lost and saved.
 func Summary(s *Snapshot, stats Stats) []string {
@@ -101,7 +102,7 @@ func (j JSON) Update(u Update) error { return j.line(u) }
 // End implements [Printer].
 func (j JSON) End(s *Snapshot, stats Stats) error {
 	var full bytes.Buffer
-	if err := view.JSON(&full, s.Report); err != nil {
+	if err := format.JSON(&full, s.Report); err != nil {
 		return err
 	}
 	return j.line(struct {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
@@ -42,7 +43,7 @@ func newCommenter(r *analyzer.Report, o Options) *commenter {
 		}
 	}
 	var text strings.Builder
-	_ = view.Text(&text, r, view.Options{Width: summaryWidth}) // A Builder cannot fail.
+	_ = format.Text(&text, r, view.Options{Width: summaryWidth}) // A Builder cannot fail.
 	c.text = text.String()
 	return c
 }

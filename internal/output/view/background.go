@@ -119,3 +119,9 @@ func (b *background) paths() {
 		b.leftOut = append(b.leftOut, words.Count(more, "more path"))
 	}
 }
+
+// Caveats returns the part of the Background that limits what a report is worth.
+func Caveats(r *analyzer.Report) []Remark {
+	remarks, _ := Background(r, false)
+	return slices.DeleteFunc(remarks, func(r Remark) bool { return !r.Alarming })
+}

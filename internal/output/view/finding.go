@@ -14,14 +14,8 @@ import (
 // maxAlso is how many of a finding's other connections are named.
 const maxAlso = 8
 
-const nextLabel = "next"
-
-// FindingText returns a finding as the text report has it, ending in a newline.
-func FindingText(r *analyzer.Report, f *analyzer.Finding, o Options) string {
-	var text strings.Builder
-	newSheet(&text, o).finding(r, f)
-	return text.String()
-}
+// NextLabel is the label of the remarks that say what to do.
+const NextLabel = "next"
 
 // Tag is what leads a finding, as in "error[no-listener]".
 func Tag(f *analyzer.Finding) string { return fmt.Sprintf("%s[%s]", f.Severity, f.Check) }
@@ -32,14 +26,6 @@ func Headline(f *analyzer.Finding) string {
 		return f.Headline + " (likely)"
 	}
 	return f.Headline
-}
-
-// Ends names both ends of a connection, the client first.
-func Ends(c *analyzer.Connection) string { return c.Client.String() + " → " + c.Server.String() }
-
-// Carrier is as in "RoCE v2, RC, NVMe-oF".
-func Carrier(c *analyzer.Connection) string {
-	return strings.Join(slices.DeleteFunc([]string{c.Fabric, c.Transport, c.Service}, func(s string) bool { return s == "" }), ", ")
 }
 
 // Remarks returns all that a finding says after its evidence, but for its filters.
@@ -67,7 +53,7 @@ func Remarks(f *analyzer.Finding) []Remark {
 		}
 	}
 	for _, step := range f.Next {
-		add(nextLabel, step)
+		add(NextLabel, step)
 	}
 	return remarks
 }
@@ -110,8 +96,8 @@ func Filters(r *analyzer.Report, f *analyzer.Finding) []Remark {
 	return filters
 }
 
-// also lists a finding's connections after the first.
-func also(f *analyzer.Finding, all bool) string {
+// Also lists a finding's connections after the first.
+func Also(f *analyzer.Finding, all bool) string {
 	if len(f.Connections) < 2 {
 		return ""
 	}
@@ -126,41 +112,11 @@ func also(f *analyzer.Finding, all bool) string {
 	return words.Plural(len(ids), "connection") + " " + andMore(ids, more)
 }
 
-func evidenceRows(r *analyzer.Report, f *analyzer.Finding) [][]string {
+// EvidenceRows gives the frame, the packet and why it matters, for each piece of evidence.
+func EvidenceRows(r *analyzer.Report, f *analyzer.Finding) [][]string {
 	rows := make([][]string, len(f.Evidence))
 	for i, e := range f.Evidence {
 		rows[i] = []string{"frame " + ladder.FrameName(r, e.Capture, e.Frame), e.Packet, e.Label}
 	}
 	return rows
-}
-
-func (s *sheet) headline(f *analyzer.Finding) {
-	s.remark("", severityInk[f.Severity], Tag(f), Headline(f))
-}
-
-func (s *sheet) finding(r *analyzer.Report, f *analyzer.Finding) {
-	const indent = "  "
-	s.headline(f)
-	if c := firstConnection(r, f); c != nil {
-		s.table(indent, [][]string{{"connection " + strconv.Itoa(c.ID), Ends(c) + gutter + Carrier(c)}}, noInk)
-	}
-	if others := also(f, s.All); others != "" {
-		s.remark(indent, plain, "", "and "+others)
-	}
-	s.table(indent, evidenceRows(r, f), noInk)
-	for _, remark := range Remarks(f) {
-		i := faint
-		if remark.Label == nextLabel {
-			i = bold
-		}
-		s.remark(indent, i, remark.Label, remark.Text)
-	}
-	for _, filter := range Filters(r, f) {
-		s.verbatim(indent, filter)
-	}
-}
-
-// verbatim writes a remark on one line, so that it can be copied.
-func (s *sheet) verbatim(indent string, r Remark) {
-	s.line(indent + s.paint(faint, s.clean(r.Label)+":") + " " + s.clean(r.Text))
 }

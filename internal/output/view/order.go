@@ -86,7 +86,7 @@ func Exemplars(r *analyzer.Report, n int) []int {
 		}
 	}
 	for i := range r.Findings {
-		consider(firstConnection(r, &r.Findings[i]))
+		consider(FirstConnection(r, &r.Findings[i]))
 	}
 	if len(ids) == n || len(r.Findings) == 0 {
 		return ids
@@ -97,7 +97,8 @@ func Exemplars(r *analyzer.Report, n int) []int {
 	return ids
 }
 
-func firstConnection(r *analyzer.Report, f *analyzer.Finding) *analyzer.Connection {
+// FirstConnection returns the connection that a finding takes its evidence from, or nil.
+func FirstConnection(r *analyzer.Report, f *analyzer.Finding) *analyzer.Connection {
 	if len(f.Connections) == 0 {
 		return nil
 	}

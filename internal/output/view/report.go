@@ -1,14 +1,16 @@
-// Package view writes an analysis as text, JSON, CSV and Markdown. It also
-// words the parts that the viewer, the HTML page and live mode have in common.
+// Package view words a report as verdicts, remarks and tables. It draws nothing:
+// the formats, the viewer and live mode do, and so they all say the same.
 package view
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 )
 
-// Options adjust text and Markdown. The zero value is plain text that is never wrapped.
+// Options say how much of a report to show, and on what. The
+// zero value is plain text that is never wrapped.
 type Options struct {
 	// Width is the number of columns to fit, or 0 for any.
 	Width int
@@ -46,4 +48,27 @@ func Span(r *analyzer.Report) (start, end time.Time) {
 func atMost[T any](items []T, n int) (kept []T, leftOut int) {
 	n = min(n, len(items))
 	return items[:n], len(items) - n
+}
+
+// Summary is the verdict on a report, which allows for a selection.
+func (o Options) Summary(r *analyzer.Report) Summary { return o.summarize(r) }
+
+// Story is the headline of the worst finding, or "" if that is no fault.
+func Story(r *analyzer.Report) string {
+	if len(r.Findings) == 0 || !isFault(&r.Findings[0]) {
+		return ""
+	}
+	return Headline(&r.Findings[0])
+}
+
+// SeeAlso names the commands that say more about the worst of a report.
+func SeeAlso(r *analyzer.Report) []string {
+	var further []string
+	if ids := Exemplars(r, 1); len(ids) > 0 {
+		further = append(further, `"show `+strconv.Itoa(ids[0])+` FILE" for the ladder`)
+	}
+	if checks, _ := faults(r); len(checks) > 0 {
+		further = append(further, `"explain `+checks[0]+`" for the background`)
+	}
+	return further
 }

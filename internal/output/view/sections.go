@@ -10,6 +10,9 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
+// Absent fills a cell that has no value, so that rows stay easy to read and to cut up.
+const Absent = "-"
+
 // Section is a table about one connection, in words.
 type Section struct {
 	Title  string
@@ -72,7 +75,7 @@ func parameters(d *analyzer.Detail) Section {
 			note = strings.TrimSuffix("DIFFERS: "+note, ": ")
 			s.Flagged = append(s.Flagged, i)
 		}
-		s.Rows = append(s.Rows, []string{p.Name, p.Side, cmp.Or(p.Declared, absent), cmp.Or(p.Observed, absent), note})
+		s.Rows = append(s.Rows, []string{p.Name, p.Side, cmp.Or(p.Declared, Absent), cmp.Or(p.Observed, Absent), note})
 	}
 	return s
 }
@@ -87,7 +90,7 @@ func traffic(d *analyzer.Detail) Section {
 	s := Section{Title: "Traffic", Header: []string{"", "client", "server"}}
 	row := func(name string, cell func(*direction) string) {
 		if client, server := cell(&d.Directions[0]), cell(&d.Directions[1]); client+server != "" {
-			s.Rows = append(s.Rows, []string{name, cmp.Or(client, absent), cmp.Or(server, absent)})
+			s.Rows = append(s.Rows, []string{name, cmp.Or(client, Absent), cmp.Or(server, Absent)})
 		}
 	}
 	count := func(name string, n func(*direction) uint64) {

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	reportformat "github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+	reportformat "github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/lab/internal/outcome"

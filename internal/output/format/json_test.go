@@ -1,4 +1,4 @@
-package view_test
+package format_test
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/format"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
@@ -51,7 +51,7 @@ func analyse(t *testing.T, names ...string) (*analyzer.Report, map[string]any) {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer
-	if err := view.JSON(&out, r); err != nil {
+	if err := format.JSON(&out, r); err != nil {
 		t.Fatalf("%v: %v", names, err)
 	}
 	return r, parse(t, out.Bytes())

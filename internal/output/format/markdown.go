@@ -1,4 +1,4 @@
-package view
+package format
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -26,12 +27,12 @@ const (
 
 // Markdown writes the report for an issue tracker, with the ladders of the
 // connections that its findings rest on.
-func Markdown(ctx context.Context, w io.Writer, r *analyzer.Report, o Options) error {
+func Markdown(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
 	limits := forTracker
 	if o.All {
 		limits = markdownLimits{len(r.Findings), len(r.Connections), maxPages}
 	}
-	ids := Exemplars(r, limits.pages)
+	ids := view.Exemplars(r, limits.pages)
 	if len(ids) == 0 && len(r.Connections) <= limits.pages {
 		// With so few, and nothing wrong, the ladders are what was asked for.
 		for i := range r.Connections {
@@ -48,20 +49,20 @@ func Markdown(ctx context.Context, w io.Writer, r *analyzer.Report, o Options) e
 // document is a sheet of Markdown.
 type document struct{ *sheet }
 
-func writeMarkdown(w io.Writer, r *analyzer.Report, list []page, limits markdownLimits, o Options) error {
+func writeMarkdown(w io.Writer, r *analyzer.Report, list []page, limits markdownLimits, o view.Options) error {
 	d := document{newSheet(w, o)}
-	summary := o.summarize(r)
+	summary := o.Summary(r)
 	d.line("# " + d.escape(summary.String()))
-	remarks, leftOut := Background(r, o.All)
+	remarks, leftOut := view.Background(r, o.All)
 	d.list(remarks)
-	findings, more := atMost(r.Findings, limits.findings)
+	findings := r.Findings[:min(len(r.Findings), limits.findings)]
 	for i := range findings {
 		d.finding(r, &findings[i])
 	}
-	if more > 0 {
+	if more := len(r.Findings) - len(findings); more > 0 {
 		leftOut = append(leftOut, words.Count(more, "more finding"))
 	}
-	shown := Worst(r, limits.connections)
+	shown := view.Worst(r, limits.connections)
 	d.connections(shown)
 	if more := len(r.Connections) - len(shown); more > 0 {
 		leftOut = append(leftOut, moreConnections(more, min(summary.Troubled(), len(shown)), summary))
@@ -83,7 +84,7 @@ func (d document) block(text string) {
 	d.line(text)
 }
 
-func (d document) list(remarks []Remark) {
+func (d document) list(remarks []view.Remark) {
 	if len(remarks) > 0 {
 		d.line("")
 	}
@@ -91,15 +92,15 @@ func (d document) list(remarks []Remark) {
 		switch r.Label {
 		case "":
 			d.line("- " + d.escape(r.Text))
-		case nextLabel:
-			d.line("- **" + nextLabel + ":** " + d.withCommands(r.Text))
+		case view.NextLabel:
+			d.line("- **" + view.NextLabel + ":** " + d.withCommands(r.Text))
 		default:
 			d.line("- **" + d.escape(strings.TrimSpace(r.Label)) + ":** " + d.escape(r.Text))
 		}
 	}
 }
 
-func (d document) filter(r Remark) {
+func (d document) filter(r view.Remark) {
 	d.line("- **" + d.escape(r.Label) + ":** " + code(d.clean(r.Text)))
 }
 
@@ -124,17 +125,17 @@ func (d document) row(cells []string) {
 }
 
 func (d document) finding(r *analyzer.Report, f *analyzer.Finding) {
-	d.block("## " + code(d.clean(Tag(f))) + " " + d.escape(Headline(f)))
-	if c := firstConnection(r, f); c != nil {
-		text := fmt.Sprintf("Connection %d: %s (%s)", c.ID, Ends(c), Carrier(c))
-		if others := also(f, d.All); others != "" {
+	d.block("## " + code(d.clean(view.Tag(f))) + " " + d.escape(view.Headline(f)))
+	if c := view.FirstConnection(r, f); c != nil {
+		text := fmt.Sprintf("Connection %d: %s (%s)", c.ID, view.Ends(c), view.Carrier(c))
+		if others := view.Also(f, d.All); others != "" {
 			text += ", and " + others
 		}
 		d.block(d.escape(text))
 	}
-	d.table([]string{"Evidence", "Packet", "Why it matters"}, evidenceRows(r, f))
-	d.list(Remarks(f))
-	for _, filter := range Filters(r, f) {
+	d.table([]string{"Evidence", "Packet", "Why it matters"}, view.EvidenceRows(r, f))
+	d.list(view.Remarks(f))
+	for _, filter := range view.Filters(r, f) {
 		d.filter(filter)
 	}
 }
@@ -144,7 +145,7 @@ func (d document) connections(list []*connection) {
 		return
 	}
 	d.block("## Connections")
-	columns := newSheet(io.Discard, Options{}).fit(list, briefColumns)
+	columns := newSheet(io.Discard, view.Options{}).fit(list, briefColumns)
 	header, rows := []string{}, make([][]string, len(list))
 	for _, col := range columns {
 		header = append(header, col.title)
@@ -157,11 +158,11 @@ func (d document) connections(list []*connection) {
 
 func (d document) page(r *analyzer.Report, p *page) {
 	d.block(fmt.Sprintf("## Connection %d: %s", p.ID, d.escape(p.verdict())))
-	d.list(Overview(r, p.connection, &p.detail))
+	d.list(view.Overview(r, p.connection, &p.detail))
 	if filter := p.detail.WiresharkFilter; filter != "" {
-		d.filter(Remark{Label: "wireshark", Text: filter})
+		d.filter(view.Remark{Label: "wireshark", Text: filter})
 	}
-	for _, section := range Sections(p.connection, &p.detail) {
+	for _, section := range view.Sections(p.connection, &p.detail) {
 		d.block("### " + section.Title)
 		d.table(section.Header, section.Rows)
 	}

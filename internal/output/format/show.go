@@ -1,4 +1,4 @@
-package view
+package format
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 // The most packets and folds in a ladder, without Options.All and with it.
@@ -51,7 +52,7 @@ func (p *page) folded() bool {
 
 // Show writes one connection's page: parameters, traffic, ladder and findings.
 // With Options.All the ladder is not folded.
-func Show(ctx context.Context, w io.Writer, r *analyzer.Report, id int, o Options) error {
+func Show(ctx context.Context, w io.Writer, r *analyzer.Report, id int, o view.Options) error {
 	options := ladder.Options{MaxRows: ladderRows}
 	if o.All {
 		options = ladder.Options{MaxRows: unfoldedRows, Unfolded: true}
@@ -69,28 +70,22 @@ func (s *sheet) page(r *analyzer.Report, p *page) {
 	const indent = "  "
 	s.line(s.paint(bold, p.title()+":") + " " + s.paint(verdictInk[p.Verdict], s.clean(p.verdict())))
 	var overview [][]string
-	for _, remark := range Overview(r, p.connection, &p.detail) {
+	for _, remark := range view.Overview(r, p.connection, &p.detail) {
 		overview = append(overview, []string{remark.Label, remark.Text})
 	}
 	s.table(indent, overview, noInk)
 	if filter := p.detail.WiresharkFilter; filter != "" {
-		s.verbatim(indent, Remark{Label: "wireshark", Text: filter})
+		s.verbatim(indent, view.Remark{Label: "wireshark", Text: filter})
 	}
-	s.remarks(Caveats(r))
-	for _, section := range Sections(p.connection, &p.detail) {
+	s.remarks(view.Caveats(r))
+	for _, section := range view.Sections(p.connection, &p.detail) {
 		s.section(indent, section)
 	}
 	s.ladder(p)
-	for _, f := range FindingsOf(r, p.ID) {
+	for _, f := range view.FindingsOf(r, p.ID) {
 		s.line("")
 		s.finding(r, f)
 	}
-}
-
-// Caveats returns the part of the Background that limits what a report is worth.
-func Caveats(r *analyzer.Report) []Remark {
-	remarks, _ := Background(r, false)
-	return slices.DeleteFunc(remarks, func(r Remark) bool { return !r.Alarming })
 }
 
 func (s *sheet) heading(title string) {
@@ -98,7 +93,7 @@ func (s *sheet) heading(title string) {
 	s.line(s.paint(bold, title))
 }
 
-func (s *sheet) section(indent string, section Section) {
+func (s *sheet) section(indent string, section view.Section) {
 	s.heading(section.Title)
 	s.table(indent, append([][]string{section.Header}, section.Rows...), func(row int) ink {
 		switch {

@@ -1,4 +1,4 @@
-package view
+package format
 
 import (
 	"errors"
@@ -9,10 +9,11 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-func text(t *testing.T, r *analyzer.Report, o Options) string {
+func text(t *testing.T, r *analyzer.Report, o view.Options) string {
 	t.Helper()
 	var out strings.Builder
 	if err := Text(&out, r, o); err != nil {
@@ -21,17 +22,17 @@ func text(t *testing.T, r *analyzer.Report, o Options) string {
 	return out.String()
 }
 
-func pageText(r *analyzer.Report, p page, o Options) string {
+func pageText(r *analyzer.Report, p page, o view.Options) string {
 	var out strings.Builder
 	newSheet(&out, o).page(r, &p)
 	return out.String()
 }
 
 func TestGoldenText(t *testing.T) {
-	o := Options{Width: 100}
+	o := view.Options{Width: 100}
 	golden(t, "healthy.txt", text(t, healthy(12), o))
 	golden(t, "refused.txt", text(t, refused(), o))
-	golden(t, "refused-narrow.txt", text(t, refused(), Options{Width: 60, ASCII: true}))
+	golden(t, "refused-narrow.txt", text(t, refused(), view.Options{Width: 60, ASCII: true}))
 	golden(t, "two-ends.txt", text(t, twoEnds(), o))
 	golden(t, "job.txt", text(t, job(1000), o))
 	golden(t, "show.txt", pageText(refused(), pageOf(refused()), o))
@@ -56,7 +57,7 @@ func TestVerdictLine(t *testing.T) {
 		"ERROR: mad-error; the only connection is healthy":                                              with(1, func(r *analyzer.Report) { blame(r, "mad-error", analyzer.VerdictFailed) }),
 		"STALLED: 1 of 2 connections stalled (no-response)":                                             twoEnds(),
 	} {
-		if got := Summarize(r).String(); got != want {
+		if got := view.Summarize(r).String(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -70,7 +71,7 @@ func TestVerdictBlamesNoFailureOnAWarning(t *testing.T) {
 		r := healthy(2)
 		blame(r, "packet-loss", analyzer.VerdictDegraded, slowed)
 		blame(r, "remote-access-error", analyzer.VerdictFailed, 1)
-		if got := Summarize(r).String(); got != want {
+		if got := view.Summarize(r).String(); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -78,25 +79,25 @@ func TestVerdictBlamesNoFailureOnAWarning(t *testing.T) {
 
 func TestOnlySeveralCandidatesAreRanked(t *testing.T) {
 	candidates := []analyzer.Candidate{{Cause: "a"}, {Cause: "b"}}
-	for n, want := range map[int][]Remark{
+	for n, want := range map[int][]view.Remark{
 		1: {{Label: "possibly", Text: "a"}},
 		2: {{Label: "candidate 1", Text: "a"}, {Label: "candidate 2", Text: "b"}},
 	} {
-		if got := Remarks(&analyzer.Finding{Candidates: candidates[:n]}); !slices.Equal(got, want) {
+		if got := view.Remarks(&analyzer.Finding{Candidates: candidates[:n]}); !slices.Equal(got, want) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 }
 
 func TestEmptySelectionIsNoAllClear(t *testing.T) {
-	if got := text(t, healthy(0), Options{SelectedFrom: 7}); !strings.HasPrefix(got, "NO CONNECTIONS: the selection matches none of 7") {
+	if got := text(t, healthy(0), view.Options{SelectedFrom: 7}); !strings.HasPrefix(got, "NO CONNECTIONS: the selection matches none of 7") {
 		t.Error(got)
 	}
 }
 
 func TestTextFitsAScreen(t *testing.T) {
 	for _, width := range []int{80, 100, 200} {
-		lines := strings.Split(strings.TrimSpace(text(t, job(1000), Options{Width: width})), "\n")
+		lines := strings.Split(strings.TrimSpace(text(t, job(1000), view.Options{Width: width})), "\n")
 		if len(lines) > screenLines {
 			t.Errorf("%d lines at a width of %d", len(lines), width)
 		}
@@ -109,15 +110,15 @@ func TestTextFitsAScreen(t *testing.T) {
 }
 
 func TestAllLeavesNothingOut(t *testing.T) {
-	got := text(t, job(100), Options{All: true})
+	got := text(t, job(100), view.Options{All: true})
 	if strings.Contains(got, "left out") || strings.Count(got, "next:") != 41 || strings.Count(got, "RoCE v2 RC") != 100 {
 		t.Error(got)
 	}
 }
 
 func TestColourChangesNothingElse(t *testing.T) {
-	both := func(o Options) string { return text(t, twoEnds(), o) + pageText(refused(), pageOf(refused()), o) }
-	coloured, want := both(Options{Width: 80, Color: true}), both(Options{Width: 80})
+	both := func(o view.Options) string { return text(t, twoEnds(), o) + pageText(refused(), pageOf(refused()), o) }
+	coloured, want := both(view.Options{Width: 80, Color: true}), both(view.Options{Width: 80})
 	if got := regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(coloured, ""); got != want || coloured == want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -125,19 +126,8 @@ func TestColourChangesNothingElse(t *testing.T) {
 
 func TestNoEscapeReachesTheTerminal(t *testing.T) {
 	r, p := poison("\x1b]0;title\a\r\u202e\x9b")
-	if got := text(t, r, Options{}) + pageText(r, p, Options{}); strings.ContainsAny(got, "\x1b\a\r\u202e") || strings.Contains(got, "\x9b") {
+	if got := text(t, r, view.Options{}) + pageText(r, p, view.Options{}); strings.ContainsAny(got, "\x1b\a\r\u202e") || strings.Contains(got, "\x9b") {
 		t.Errorf("%q", got)
-	}
-}
-
-func TestWorstAgreesWithSorting(t *testing.T) {
-	r := job(1000)
-	all := InOrder(r)
-	slices.SortFunc(all, WorstFirst)
-	for _, n := range []int{0, 1, 20, fewEnough, fewEnough + 1, 5000} {
-		if want, _ := atMost(all, n); !slices.Equal(Worst(r, n), want) {
-			t.Errorf("the worst %d differ", n)
-		}
 	}
 }
 
@@ -150,8 +140,8 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errFull }
 func TestFailureToWriteIsReturned(t *testing.T) {
 	r := healthy(0)
 	for format, err := range map[string]error{
-		"text": Text(fullDisk{}, r, Options{}), "JSON": JSON(fullDisk{}, r), "CSV": CSV(fullDisk{}, r, nil),
-		"Markdown": Markdown(t.Context(), fullDisk{}, r, Options{}), "table": Connections(fullDisk{}, nil, Options{}),
+		"text": Text(fullDisk{}, r, view.Options{}), "JSON": JSON(fullDisk{}, r), "CSV": CSV(fullDisk{}, r, nil),
+		"Markdown": Markdown(t.Context(), fullDisk{}, r, view.Options{}), "table": Connections(fullDisk{}, nil, view.Options{}),
 	} {
 		if !errors.Is(err, errFull) {
 			t.Errorf("%s: got %v", format, err)
@@ -165,7 +155,7 @@ func BenchmarkText100kConnections(b *testing.B) {
 		r.Connections[i].Bytes = uint64(i * 7919 % 100_000) // in no order
 	}
 	for b.Loop() {
-		if err := Text(io.Discard, r, Options{Width: 100}); err != nil {
+		if err := Text(io.Discard, r, view.Options{Width: 100}); err != nil {
 			b.Fatal(err)
 		}
 	}

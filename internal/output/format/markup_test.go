@@ -1,4 +1,4 @@
-package view
+package format
 
 import (
 	"regexp"
@@ -11,12 +11,13 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 func markdown(t *testing.T, r *analyzer.Report, p page) string {
 	t.Helper()
 	var out strings.Builder
-	if err := writeMarkdown(&out, r, []page{p}, forTracker, Options{}); err != nil {
+	if err := writeMarkdown(&out, r, []page{p}, forTracker, view.Options{}); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()

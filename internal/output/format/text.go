@@ -1,10 +1,10 @@
-package view
+package format
 
 import (
 	"io"
-	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -20,14 +20,14 @@ const (
 
 // Text writes the default report: the verdict, what the capture is worth, the
 // findings, and the connections that matter.
-func Text(w io.Writer, r *analyzer.Report, o Options) error {
+func Text(w io.Writer, r *analyzer.Report, o view.Options) error {
 	s := newSheet(w, o)
-	summary := o.summarize(r)
+	summary := o.Summary(r)
 	s.remark("", verdictInk[summary.Verdict], summary.Word, summary.Sentence)
-	remarks, leftOut := Background(r, o.All)
-	if len(remarks) > 2 && len(r.Findings) > 0 && isFault(&r.Findings[0]) {
+	remarks, leftOut := view.Background(r, o.All)
+	if story := view.Story(r); len(remarks) > 2 && story != "" {
 		// Much background must not push the story off the first lines.
-		s.remark("", bold, "in short", Headline(&r.Findings[0]))
+		s.remark("", bold, "in short", story)
 	}
 	s.remarks(remarks)
 	leftOut = append(leftOut, s.findings(r)...)
@@ -42,7 +42,7 @@ func Text(w io.Writer, r *analyzer.Report, o Options) error {
 	return s.err
 }
 
-func (s *sheet) remarks(remarks []Remark) {
+func (s *sheet) remarks(remarks []view.Remark) {
 	for _, remark := range remarks {
 		i := plain
 		if remark.Alarming {
@@ -93,17 +93,17 @@ func (s *sheet) deservesRoom(r *analyzer.Report, rest []analyzer.Finding) bool {
 }
 
 // connectionsThatMatter are the troubled ones or, if all is well, the busiest.
-func connectionsThatMatter(r *analyzer.Report, summary Summary, all bool) []*analyzer.Connection {
+func connectionsThatMatter(r *analyzer.Report, summary view.Summary, all bool) []*analyzer.Connection {
 	switch {
 	case all:
-		return Worst(r, len(r.Connections))
+		return view.Worst(r, len(r.Connections))
 	case summary.Troubled() > 0 && summary.Total() > maxConnections:
-		return Worst(r, min(summary.Troubled(), maxConnections))
+		return view.Worst(r, min(summary.Troubled(), maxConnections))
 	}
-	return Worst(r, maxConnections)
+	return view.Worst(r, maxConnections)
 }
 
-func moreConnections(more, troubledShown int, summary Summary) string {
+func moreConnections(more, troubledShown int, summary view.Summary) string {
 	text := words.Count(more, "more connection")
 	if troubled := summary.Troubled() - troubledShown; troubled > 0 {
 		return text + " (" + words.Number(troubled) + " troubled)"
@@ -113,13 +113,7 @@ func moreConnections(more, troubledShown int, summary Summary) string {
 
 // hints says what was left out, and where to go from here.
 func (s *sheet) hints(r *analyzer.Report, leftOut []string) {
-	var further []string
-	if ids := Exemplars(r, 1); len(ids) > 0 {
-		further = append(further, `"show `+strconv.Itoa(ids[0])+` FILE" for the ladder`)
-	}
-	if checks, _ := faults(r); len(checks) > 0 {
-		further = append(further, `"explain `+checks[0]+`" for the background`)
-	}
+	further := view.SeeAlso(r)
 	if len(leftOut)+len(further) > 0 {
 		s.line("")
 	}

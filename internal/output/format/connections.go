@@ -1,21 +1,17 @@
-package view
+package format
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-const (
-	// absent fills a cell that has no value, so that rows stay easy to read and to cut up.
-	absent       = "-"
-	columnGutter = "  "
-)
+const columnGutter = "  "
 
 type connection = analyzer.Connection
 
@@ -32,9 +28,9 @@ var (
 	allColumns = []column{
 		{"ID", true, 0, func(c *connection) string { return strconv.Itoa(c.ID) }},
 		{"VERDICT", false, 0, func(c *connection) string { return string(c.Verdict) }},
-		{"CLIENT", false, 0, func(c *connection) string { return WithoutQP(c.Client) }},
-		{"SERVER", false, 0, func(c *connection) string { return WithoutQP(c.Server) }},
-		{"QPS", false, 2, QPPair},
+		{"CLIENT", false, 0, func(c *connection) string { return view.WithoutQP(c.Client) }},
+		{"SERVER", false, 0, func(c *connection) string { return view.WithoutQP(c.Server) }},
+		{"QPS", false, 2, view.QPPair},
 		{"FABRIC", false, 7, func(c *connection) string { return c.Fabric + " " + c.Transport }},
 		{"SERVICE", false, 8, func(c *connection) string { return c.Service }},
 		{"START (UTC)", false, 9, func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
@@ -47,29 +43,9 @@ var (
 	briefColumns = slices.DeleteFunc(slices.Clone(allColumns), func(c column) bool { return c.spare >= 9 })
 )
 
-// WithoutQP names an endpoint for a table that gives the QPs elsewhere.
-func WithoutQP(e analyzer.Endpoint) string {
-	e.QP = 0
-	return e.String()
-}
-
-// QPPair gives the client's QP and the server's, as in "0x11/0x14", or "" if neither is known.
-func QPPair(c *analyzer.Connection) string {
-	if c.Client.QP == 0 && c.Server.QP == 0 {
-		return ""
-	}
-	name := func(qp uint32) string {
-		if qp == 0 {
-			return "?"
-		}
-		return fmt.Sprintf("%#x", qp)
-	}
-	return name(c.Client.QP) + "/" + name(c.Server.QP)
-}
-
 // Connections writes a row for each connection. Columns that do not fit the
 // width, or that no row needs, are left out.
-func Connections(w io.Writer, list []*analyzer.Connection, o Options) error {
+func Connections(w io.Writer, list []*analyzer.Connection, o view.Options) error {
 	s := newSheet(w, o)
 	s.connections(list, allColumns)
 	return s.err
@@ -127,7 +103,7 @@ func (s *sheet) connections(list []*connection, columns []column) {
 
 func (c sizedColumn) pad(text string) string {
 	if text == "" {
-		text = absent
+		text = view.Absent
 	}
 	if c.right {
 		return words.PadLeft(text, c.width)

@@ -1,4 +1,4 @@
-package view
+package format
 
 import (
 	"io"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -45,13 +46,13 @@ var (
 
 // sheet writes lines of text. It stops at the first failure, which stays in err.
 type sheet struct {
-	Options
+	view.Options
 	out   io.Writer
 	lines int
 	err   error
 }
 
-func newSheet(w io.Writer, o Options) *sheet {
+func newSheet(w io.Writer, o view.Options) *sheet {
 	if o.Width == 0 {
 		o.Width = math.MaxInt32
 	}

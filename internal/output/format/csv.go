@@ -1,4 +1,4 @@
-package view
+package format
 
 import (
 	"encoding/csv"
@@ -44,7 +44,7 @@ func csvRow(r *analyzer.Report, c *connection, d *analyzer.Detail) []string {
 	client, server := &d.Directions[0], &d.Directions[1]
 	row := []string{inert(strings.Join(names, " | ")), strconv.Itoa(c.ID), string(c.Verdict), c.Cause}
 	for _, e := range [...]analyzer.Endpoint{c.Client, c.Server} {
-		row = append(row, inert(e.Address), unlessZero(uint64(e.Port), decimal), unlessZero(uint64(e.QP), decimal))
+		row = append(row, inert(e.Address), ifKnown(uint64(e.Port)), ifKnown(uint64(e.QP)))
 	}
 	return append(row,
 		c.Fabric, c.Transport, inert(c.Service), string(c.Pairing),
@@ -56,6 +56,13 @@ func csvRow(r *analyzer.Report, c *connection, d *analyzer.Detail) []string {
 
 func decimal(n uint64) string        { return strconv.FormatUint(n, 10) }
 func seconds(d time.Duration) string { return strconv.FormatFloat(max(d, 0).Seconds(), 'f', 9, 64) }
+
+func ifKnown(n uint64) string {
+	if n == 0 {
+		return ""
+	}
+	return decimal(n)
+}
 
 // inert keeps a spreadsheet from taking text for a formula, even where it splits
 // cells at semicolons.
