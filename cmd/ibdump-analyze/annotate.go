@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,13 +61,19 @@ func (a *annotateFlags) run(ctx context.Context, e *env, args []string) error {
 		return err
 	}
 	defer remove()
-	if ctx.Err() != nil {
+	signalled, piped := ctx, !slices.Equal(files, names)
+	if piped && ctx.Err() != nil {
 		// Ctrl-C has ended a pipe; what came through is still to be annotated.
 		var stop context.CancelFunc
 		ctx, stop = interruptible(context.WithoutCancel(ctx))
 		defer stop()
 	}
 	err = e.analyze(ctx, files, a.analysis.options(), func(ctx context.Context, r *analyzer.Report) error {
+		interrupted := signalled.Err() != nil
+		if interrupted && !piped {
+			return errInterrupted // Files can be read again, so nothing is lost.
+		}
+		a.options.Incomplete = interrupted || r.Partial
 		for i := range r.Captures {
 			r.Captures[i].Name = names[i]
 		}

@@ -29,6 +29,9 @@ type Options struct {
 	KeepNumbers bool
 	// StripPayload cuts each frame where user data begins.
 	StripPayload bool
+	// Incomplete says that the input was not read to its end. Its copy then
+	// replaces no file, and is written beside it as NAME.partial.pcapng.
+	Incomplete bool
 	// Application names the program in the file.
 	Application string
 	// Stdout takes the output whose name is "-".
@@ -62,6 +65,9 @@ func Save(ctx context.Context, r *analyzer.Report, name string, o Options) ([]Ou
 		s.inputs = append(s.inputs, c.Name)
 	}
 	s.names = Names(name, s.inputs)
+	if o.Incomplete {
+		spareExisting(s.names)
+	}
 	defer s.abort()
 	err := r.Replay(ctx, o.Connections, func(e *analyzer.Event, f *capture.Frame) bool {
 		s.err = s.add(e, *f)

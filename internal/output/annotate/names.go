@@ -38,6 +38,15 @@ func Names(name string, inputs []string) []string {
 	return names
 }
 
+// spareExisting changes the names that a file already has.
+func spareExisting(names []string) {
+	for i, name := range names {
+		if info, err := os.Stat(name); name != outfile.Standard && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			names[i] = stem(name) + ".partial" + extension
+		}
+	}
+}
+
 var formats = []string{".pcap", ".pcapng", ".cap", ".erf", ".gz", ".zst", ".xz", ".lz4", ".bz2"}
 
 // stem drops the endings that name a format, and keeps those of a host or a part.
