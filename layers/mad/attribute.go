@@ -14,21 +14,46 @@ const (
 
 // The attributes of subnet management that this package decodes.
 const (
-	AttrNodeDescription Attribute = 0x10
-	AttrNodeInfo        Attribute = 0x11
-	AttrPortInfo        Attribute = 0x15
-	AttrSMInfo          Attribute = 0x20
+	AttrNodeDescription          Attribute = 0x10
+	AttrNodeInfo                 Attribute = 0x11
+	AttrSwitchInfo               Attribute = 0x12
+	AttrGUIDInfo                 Attribute = 0x14
+	AttrPortInfo                 Attribute = 0x15
+	AttrPKeyTable                Attribute = 0x16
+	AttrSLToVLTable              Attribute = 0x17
+	AttrVLArbitrationTable       Attribute = 0x18
+	AttrLinearForwardingTable    Attribute = 0x19
+	AttrRandomForwardingTable    Attribute = 0x1A
+	AttrMulticastForwardingTable Attribute = 0x1B
+	AttrSMInfo                   Attribute = 0x20
+	AttrMellanoxPortInfo         Attribute = 0xFF90
 )
 
 // The attributes of ClassSA that this package decodes.
 const (
-	AttrServiceRecord  Attribute = 0x31
-	AttrPathRecord     Attribute = 0x35
-	AttrMCMemberRecord Attribute = 0x38
+	AttrNodeRecord                Attribute = 0x11
+	AttrPortInfoRecord            Attribute = 0x12
+	AttrSLToVLRecord              Attribute = 0x13
+	AttrSwitchInfoRecord          Attribute = 0x14
+	AttrLinearForwardingRecord    Attribute = 0x15
+	AttrRandomForwardingRecord    Attribute = 0x16
+	AttrMulticastForwardingRecord Attribute = 0x17
+	AttrSMInfoRecord              Attribute = 0x18
+	AttrLinkRecord                Attribute = 0x20
+	AttrGUIDInfoRecord            Attribute = 0x30
+	AttrServiceRecord             Attribute = 0x31
+	AttrPKeyTableRecord           Attribute = 0x33
+	AttrPathRecord                Attribute = 0x35
+	AttrVLArbitrationRecord       Attribute = 0x36
+	AttrMCMemberRecord            Attribute = 0x38
+	AttrInformInfoRecord          Attribute = 0xF3
 )
 
-// AttrPortCounters belongs to ClassPerformance.
-const AttrPortCounters Attribute = 0x12
+// The attributes of ClassPerformance that this package decodes.
+const (
+	AttrPortCounters         Attribute = 0x12
+	AttrPortCountersExtended Attribute = 0x1D
+)
 
 // The CM's messages are numbered in the same order as their layer types.
 const (
@@ -42,22 +67,26 @@ var commonAttributes = map[Attribute]string{
 
 var classAttributes = map[Class]map[Attribute]string{
 	ClassSMP: {
-		AttrNodeDescription: "NodeDescription", AttrNodeInfo: "NodeInfo", 0x12: "SwitchInfo", 0x14: "GUIDInfo",
-		AttrPortInfo: "PortInfo", 0x16: "P_KeyTable", 0x17: "SLtoVLMappingTable", 0x18: "VLArbitrationTable",
-		0x19: "LinearForwardingTable", 0x1A: "RandomForwardingTable", 0x1B: "MulticastForwardingTable",
-		AttrSMInfo: "SMInfo", 0x30: "VendorDiag", 0x31: "LedInfo",
+		AttrNodeDescription: "NodeDescription", AttrNodeInfo: "NodeInfo", AttrSwitchInfo: "SwitchInfo",
+		AttrGUIDInfo: "GUIDInfo", AttrPortInfo: "PortInfo", AttrPKeyTable: "P_KeyTable",
+		AttrSLToVLTable: "SLtoVLMappingTable", AttrVLArbitrationTable: "VLArbitrationTable",
+		AttrLinearForwardingTable: "LinearForwardingTable", AttrRandomForwardingTable: "RandomForwardingTable",
+		AttrMulticastForwardingTable: "MulticastForwardingTable", AttrSMInfo: "SMInfo", 0x30: "VendorDiag",
+		0x31: "LedInfo", AttrMellanoxPortInfo: "MlnxExtPortInfo",
 	},
 	ClassSA: {
-		0x11: "NodeRecord", 0x12: "PortInfoRecord", 0x13: "SLtoVLMappingTableRecord", 0x14: "SwitchInfoRecord",
-		0x15: "LinearForwardingTableRecord", 0x16: "RandomForwardingTableRecord",
-		0x17: "MulticastForwardingTableRecord", 0x18: "SMInfoRecord", 0x20: "LinkRecord", 0x30: "GUIDInfoRecord",
-		AttrServiceRecord: "ServiceRecord", 0x33: "P_KeyTableRecord", AttrPathRecord: "PathRecord",
-		0x36: "VLArbitrationTableRecord", AttrMCMemberRecord: "MCMemberRecord", 0x39: "TraceRecord",
-		0x3A: "MultiPathRecord", 0x3B: "ServiceAssociationRecord", 0xF3: "InformInfoRecord",
+		AttrNodeRecord: "NodeRecord", AttrPortInfoRecord: "PortInfoRecord", AttrSLToVLRecord: "SLtoVLMappingTableRecord",
+		AttrSwitchInfoRecord: "SwitchInfoRecord", AttrLinearForwardingRecord: "LinearForwardingTableRecord",
+		AttrRandomForwardingRecord: "RandomForwardingTableRecord", AttrSMInfoRecord: "SMInfoRecord",
+		AttrMulticastForwardingRecord: "MulticastForwardingTableRecord", AttrLinkRecord: "LinkRecord",
+		AttrGUIDInfoRecord: "GUIDInfoRecord", AttrServiceRecord: "ServiceRecord", AttrPKeyTableRecord: "P_KeyTableRecord",
+		AttrPathRecord: "PathRecord", AttrVLArbitrationRecord: "VLArbitrationTableRecord",
+		AttrMCMemberRecord: "MCMemberRecord", 0x39: "TraceRecord", 0x3A: "MultiPathRecord",
+		0x3B: "ServiceAssociationRecord", AttrInformInfoRecord: "InformInfoRecord",
 	},
 	ClassPerformance: {
 		0x10: "PortSamplesControl", 0x11: "PortSamplesResult", AttrPortCounters: "PortCounters",
-		0x1D: "PortCountersExtended",
+		AttrPortCountersExtended: "PortCountersExtended",
 	},
 	ClassCM: {
 		0x10: "REQ", 0x11: "MRA", 0x12: "REJ", 0x13: "REP", 0x14: "RTU", 0x15: "DREQ", 0x16: "DREP",

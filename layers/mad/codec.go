@@ -24,6 +24,17 @@ func marshal(size int, layout func(codec)) []byte {
 	return data
 }
 
+func unmarshal(data []byte, name string, size int, layout func(codec)) error {
+	if len(data) < size {
+		return wire.Short(nil, name, size, len(data))
+	}
+	layout(reader(data))
+	return nil
+}
+
+// from is the codec of an attribute that lies within another.
+func (c codec) from(at int) codec { return codec{c.data[at:], c.writing} }
+
 type unsigned interface {
 	~uint8 | ~uint16 | ~uint32 | ~uint64
 }

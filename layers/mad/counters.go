@@ -6,8 +6,11 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/layers/internal/wire"
 )
 
-// countersAt is where a performance datagram's attribute begins, after reserved bytes.
-const countersAt = 40
+// PerformanceDataAt is where the attribute begins in the Payload of a MAD of
+// ClassPerformance, after reserved bytes.
+const PerformanceDataAt = 40
+
+const portCountersExtendedLen = 72
 
 // PortCounters is what follows the MAD header in a performance datagram with
 // AttrPortCounters (IBTA 16.1.3.5). A counter stops at its largest value.
@@ -64,7 +67,7 @@ func (p *PortCounters) DecodeFromBytes(data []byte, df gopacket.DecodeFeedback) 
 	if len(data) < DataLen {
 		return wire.Short(df, "mad: PortCounters", DataLen, len(data))
 	}
-	p.layout(reader(data[countersAt:]))
+	p.layout(reader(data[PerformanceDataAt:]))
 	p.Contents = data[:DataLen]
 	return nil
 }
@@ -75,7 +78,7 @@ func (p *PortCounters) SerializeTo(buf gopacket.SerializeBuffer, _ gopacket.Seri
 	if err != nil {
 		return err
 	}
-	p.layout(writer(d[countersAt:]))
+	p.layout(writer(d[PerformanceDataAt:]))
 	return nil
 }
 
@@ -93,3 +96,41 @@ func (*PortCounters) CanDecode() gopacket.LayerClass { return LayerTypePortCount
 
 // NextLayerType implements gopacket.DecodingLayer.
 func (*PortCounters) NextLayerType() gopacket.LayerType { return gopacket.LayerTypeZero }
+
+// PortCountersExtended has a port's traffic counters in 64 bits (IBTA 16.1.4.11).
+// It is an attribute and no layer; see PerformanceDataAt.
+type PortCountersExtended struct {
+	PortSelect           uint8
+	CounterSelect        uint16
+	XmitData             uint64 // in four-byte words, as is RcvData
+	RcvData              uint64
+	XmitPackets          uint64
+	RcvPackets           uint64
+	UnicastXmitPackets   uint64
+	UnicastRcvPackets    uint64
+	MulticastXmitPackets uint64
+	MulticastRcvPackets  uint64
+}
+
+func (p *PortCountersExtended) layout(c codec) {
+	u8(c, 1, &p.PortSelect)
+	u16(c, 2, &p.CounterSelect)
+	u64(c, 8, &p.XmitData)
+	u64(c, 16, &p.RcvData)
+	u64(c, 24, &p.XmitPackets)
+	u64(c, 32, &p.RcvPackets)
+	u64(c, 40, &p.UnicastXmitPackets)
+	u64(c, 48, &p.UnicastRcvPackets)
+	u64(c, 56, &p.MulticastXmitPackets)
+	u64(c, 64, &p.MulticastRcvPackets)
+}
+
+// UnmarshalBinary decodes the start of data.
+func (p *PortCountersExtended) UnmarshalBinary(data []byte) error {
+	return unmarshal(data, "mad: PortCountersExtended", portCountersExtendedLen, p.layout)
+}
+
+// MarshalBinary returns the attribute's bytes.
+func (p *PortCountersExtended) MarshalBinary() ([]byte, error) {
+	return marshal(portCountersExtendedLen, p.layout), nil
+}

@@ -122,6 +122,26 @@ func (s *SMInfo) UnmarshalBinary(data []byte) error {
 // MarshalBinary returns the attribute's bytes.
 func (s *SMInfo) MarshalBinary() ([]byte, error) { return marshal(smInfoLen, s.layout), nil }
 
+// SMControl is the modifier of a Set of SMInfo: what one subnet manager tells another.
+type SMControl uint8
+
+// The controls.
+const (
+	SMControlHandover SMControl = iota + 1
+	SMControlAcknowledge
+	SMControlDisable
+	SMControlStandby
+	SMControlDiscover
+)
+
+var smControlNames = map[SMControl]string{
+	SMControlHandover: "handover", SMControlAcknowledge: "acknowledge", SMControlDisable: "disable",
+	SMControlStandby: "stand by", SMControlDiscover: "discover",
+}
+
+// String returns the name, or the number of a value that has none.
+func (c SMControl) String() string { return wire.Name(smControlNames, c, "control %d") }
+
 // SMState is the part that a subnet manager plays.
 type SMState uint8
 

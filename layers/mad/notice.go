@@ -46,13 +46,36 @@ type Event struct {
 	Port uint8
 	GID  ib.GID
 
-	// The rest describes a packet with a bad P_Key or Q_Key.
+	// These describe a packet with a bad P_Key or Q_Key.
 	Key     uint32
 	SL      uint8
 	QP      ib.QPN
 	DestLID ib.LID
 	DestGID ib.GID
 	DestQP  ib.QPN
+	// In TrapSwitchBadPKey, SwitchLID and Port say where the packet was caught, and
+	// Valid has a bit for each field that is filled in, from LID at the top.
+	SwitchLID ib.LID
+	Valid     uint16
+
+	// These are what TrapLocalChange and TrapSystemImageGUID announce.
+	CapabilityMask          uint32
+	OtherLocalChanges       bool // the next three count
+	LinkSpeedEnabledChanged bool
+	LinkWidthEnabledChanged bool
+	NodeDescriptionChanged  bool
+	SystemImageGUID         ib.GUID
+
+	// These describe an SMP with a bad M_Key, which LID sent.
+	MKey          uint64
+	Method        Method
+	Attribute     Attribute
+	Modifier      uint32
+	Directed      bool // the rest count
+	DrSLID        ib.LID
+	HopCount      uint8
+	PathTruncated bool
+	ReturnPath    [30]byte
 }
 
 // Event decodes the Details of a generic notice. It reports false for a trap whose layout it does not know.
@@ -69,8 +92,39 @@ func (n *Notice) Event() (e Event, ok bool) {
 	case TrapLinkIntegrity, TrapBufferOverrun, TrapFlowControlWatchdog:
 		u16(c, 2, &e.LID)
 		u8(c, 4, &e.Port)
-	case TrapLocalChange, TrapSystemImageGUID, TrapBadMKey:
+	case TrapLocalChange:
 		u16(c, 2, &e.LID)
+		flag(c, 5, 0, &e.OtherLocalChanges)
+		u32(c, 6, &e.CapabilityMask)
+		flag(c, 11, 2, &e.LinkSpeedEnabledChanged)
+		flag(c, 11, 1, &e.LinkWidthEnabledChanged)
+		flag(c, 11, 0, &e.NodeDescriptionChanged)
+	case TrapSystemImageGUID:
+		u16(c, 2, &e.LID)
+		u64(c, 6, &e.SystemImageGUID)
+	case TrapBadMKey:
+		u16(c, 2, &e.LID)
+		u16(c, 4, &e.DrSLID)
+		u8(c, 6, &e.Method)
+		u16(c, 8, &e.Attribute)
+		u32(c, 10, &e.Modifier)
+		u64(c, 14, &e.MKey)
+		flag(c, 23, 7, &e.Directed)
+		flag(c, 23, 6, &e.PathTruncated)
+		bits(c, 23, 5, 0, &e.HopCount)
+		array(c, 24, e.ReturnPath[:])
+	case TrapSwitchBadPKey:
+		u16(c, 0, &e.Valid)
+		u16(c, 2, &e.LID)
+		u16(c, 4, &e.DestLID)
+		field(c, 6, 2, 15, 0, &e.Key)
+		bits(c, 8, 7, 4, &e.SL)
+		u24(c, 9, &e.QP)
+		u24(c, 13, &e.DestQP)
+		array(c, 16, e.GID[:])
+		array(c, 32, e.DestGID[:])
+		u16(c, 48, &e.SwitchLID)
+		u8(c, 50, &e.Port)
 	case TrapBadPKey, TrapBadQKey:
 		u16(c, 2, &e.LID)
 		u16(c, 4, &e.DestLID)

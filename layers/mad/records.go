@@ -141,6 +141,28 @@ func (s *ServiceRecord) MarshalBinary() ([]byte, error) {
 	return marshal(serviceRecordLen, s.layout), nil
 }
 
+// The bits of SA.ComponentMask that say which fields of an MCMemberRecord count.
+const (
+	MemberMaskMGID uint64 = 1 << iota
+	MemberMaskPortGID
+	MemberMaskQKey
+	MemberMaskMLID
+	MemberMaskMTUSelector
+	MemberMaskMTU
+	MemberMaskTrafficClass
+	MemberMaskPKey
+	MemberMaskRateSelector
+	MemberMaskRate
+	MemberMaskLifeTimeSelector
+	MemberMaskLifeTime
+	MemberMaskSL
+	MemberMaskFlowLabel
+	MemberMaskHopLimit
+	MemberMaskScope
+	MemberMaskJoinState
+	MemberMaskProxyJoin
+)
+
 // MCMemberRecord describes a port's membership of a multicast group.
 type MCMemberRecord struct {
 	MGID             ib.GID

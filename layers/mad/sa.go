@@ -49,8 +49,8 @@ func (s *SA) Segment() []byte {
 }
 
 // Records yields each record that lies wholly within this datagram; one that
-// straddles two segments is left out. Without RMPP, Data is the one record,
-// which means nothing in a response whose status is an error.
+// straddles two segments is left to a Reassembler. Without RMPP, Data is the one
+// record, which means nothing in a response whose status is an error.
 func (s *SA) Records() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		data, stride := s.Segment(), int(s.AttributeOffset)*8
@@ -61,8 +61,7 @@ func (s *SA) Records() iter.Seq[[]byte] {
 		if stride == 0 || s.RMPP.Segment == 0 {
 			return
 		}
-		carriedOver := int(uint64(s.RMPP.Segment-1) * saDataLen % uint64(stride))
-		for at := (stride - carriedOver) % stride; at+stride <= len(data); at += stride {
+		for at := (stride - s.carriedOver(stride)) % stride; at+stride <= len(data); at += stride {
 			if !yield(data[at : at+stride]) {
 				return
 			}

@@ -26,10 +26,22 @@ type management struct {
 	data    [mad.Len]byte
 	header  mad.MAD
 	message cm.Message // nil unless it is a whole CM message
+
+	transfers map[transfer]*mad.Reassembler
+	joined    []byte // the record that began in an earlier segment and ends in this one
 }
 
+// transfer tells one table's RMPP segments from another's.
+type transfer struct {
+	from, to packet.Addr
+	id       uint64
+}
+
+// maxTransfers bounds the tables that are followed at once.
+const maxTransfers = 256
+
 func (m *management) read(p *packet.Packet) {
-	m.present, m.message = false, nil
+	m.present, m.message, m.joined = false, nil, nil
 	if !carriesMAD(p) || len(p.Payload) < mad.HeaderLen {
 		return
 	}
@@ -38,6 +50,25 @@ func (m *management) read(p *packet.Packet) {
 	m.present = decodes(&m.header, m.data[:])
 	if m.present && m.whole() {
 		m.message = m.decodeCM()
+		m.reassemble(p)
+	}
+}
+
+func (m *management) reassemble(p *packet.Packet) {
+	var sa mad.SA
+	if m.header.Class != mad.ClassSA || sa.DecodeFromBytes(m.body(), gopacket.NilDecodeFeedback) != nil ||
+		!sa.RMPP.Active || sa.RMPP.Type != mad.RMPPData {
+		return
+	}
+	key := transfer{p.Src, p.Dst, m.header.TransactionID}
+	if m.transfers[key] == nil {
+		if m.transfers == nil || len(m.transfers) == maxTransfers {
+			m.transfers = map[transfer]*mad.Reassembler{}
+		}
+		m.transfers[key] = new(mad.Reassembler)
+	}
+	if m.joined = m.transfers[key].Add(&sa); sa.RMPP.Last {
+		delete(m.transfers, key)
 	}
 }
 
@@ -89,9 +120,8 @@ func madLayer(h *mad.MAD) Field {
 // bodyLayers have offsets from the end of the MAD header.
 func (m *management) bodyLayers(c *connection) []Field {
 	var (
-		smp      mad.SMP
-		sa       mad.SA
-		counters mad.PortCounters
+		smp mad.SMP
+		sa  mad.SA
 	)
 	switch h, message := &m.header, m.decodeCM(); {
 	case message != nil:
@@ -99,9 +129,11 @@ func (m *management) bodyLayers(c *connection) []Field {
 	case h.Class.IsSMP() && decodes(&smp, m.body()):
 		return smpLayers(h, &smp)
 	case h.Class == mad.ClassSA && decodes(&sa, m.body()):
-		return saLayers(h, &sa)
-	case h.NextLayerType() == mad.LayerTypePortCounters && decodes(&counters, m.body()):
-		return []Field{portCountersLayer(&counters)}
+		return saLayers(h, &sa, m.joined)
+	case h.Class == mad.ClassPerformance:
+		if attribute, ok := performanceAttribute(h.Attribute, m.body()); ok {
+			return []Field{attribute}
+		}
 	}
 	return []Field{dataLayer(0, m.body())}
 }
@@ -140,13 +172,17 @@ func route(path []byte, hops uint8) string {
 	return strings.Join(ports, ",")
 }
 
-func saLayers(h *mad.MAD, s *mad.SA) []Field {
+func saLayers(h *mad.MAD, s *mad.SA, joined []byte) []Field {
 	fields := []Field{
 		field("SM_Key", 0, 8, wide(s.SMKey)),
 		field("Attribute offset", 8, 2, dec(s.AttributeOffset)),
 		field("Component mask", 12, 8, wide(s.ComponentMask)),
 	}
 	var records []Field
+	if record, ok := saRecord(h.Attribute, 0, joined); ok {
+		records = append(records, record.titled("begun in an earlier segment"))
+		unplace(records)
+	}
 	for data := range s.Records() {
 		// A record's place shows in how much of the datagram's storage follows it.
 		at := saDataAt - rmppSize + cap(s.Data) - cap(data)

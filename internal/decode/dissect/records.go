@@ -13,6 +13,36 @@ func saRecord(attribute mad.Attribute, at int, b []byte) (Field, bool) {
 		return describe(at, b, memberRecord)
 	case mad.AttrNotice:
 		return describe(at, b, noticeLayer)
+	case mad.AttrInformInfo:
+		return describe(at, b, informInfoLayer)
+	case mad.AttrClassPortInfo:
+		return describe(at, b, classPortInfoLayer)
+	case mad.AttrNodeRecord:
+		return describe(at, b, nodeRecord)
+	case mad.AttrPortInfoRecord:
+		return describe(at, b, portInfoRecord)
+	case mad.AttrSwitchInfoRecord:
+		return describe(at, b, switchInfoRecord)
+	case mad.AttrSMInfoRecord:
+		return describe(at, b, smInfoRecord)
+	case mad.AttrGUIDInfoRecord:
+		return describe(at, b, guidInfoRecord)
+	case mad.AttrPKeyTableRecord:
+		return describe(at, b, pKeyTableRecord)
+	case mad.AttrSLToVLRecord:
+		return describe(at, b, slToVLRecord)
+	case mad.AttrVLArbitrationRecord:
+		return describe(at, b, vlArbitrationRecord)
+	case mad.AttrLinearForwardingRecord:
+		return describe(at, b, linearForwardingRecord)
+	case mad.AttrRandomForwardingRecord:
+		return describe(at, b, randomForwardingRecord)
+	case mad.AttrMulticastForwardingRecord:
+		return describe(at, b, multicastForwardingRecord)
+	case mad.AttrLinkRecord:
+		return describe(at, b, linkRecord)
+	case mad.AttrInformInfoRecord:
+		return describe(at, b, informInfoRecord)
 	}
 	return Field{}, false
 }
@@ -75,31 +105,5 @@ func memberRecord(at int, m *mad.MCMemberRecord) Field {
 		field("Scope", 48, 1, dec(m.Scope)),
 		field("Join state", 48, 1, hexa(m.JoinState)),
 		field("Proxy join", 49, 1, flag(m.ProxyJoin)),
-	)
-}
-
-func portCountersLayer(p *mad.PortCounters) Field {
-	return group("Port counters", 40, 44,
-		field("Port select", 1, 1, dec(p.PortSelect)),
-		field("Counter select", 2, 2, hexa(p.CounterSelect)),
-		field("Symbol errors", 4, 2, dec(p.SymbolErrors)),
-		field("Link error recoveries", 6, 1, dec(p.LinkErrorRecoveries)),
-		field("Link downed", 7, 1, dec(p.LinkDowned)),
-		field("Receive errors", 8, 2, dec(p.RcvErrors)),
-		field("Receive remote physical errors", 10, 2, dec(p.RcvRemotePhysicalErrors)),
-		field("Receive switch relay errors", 12, 2, dec(p.RcvSwitchRelayErrors)),
-		field("Transmit discards", 14, 2, dec(p.XmitDiscards)),
-		field("Transmit constraint errors", 16, 1, dec(p.XmitConstraintErrors)),
-		field("Receive constraint errors", 17, 1, dec(p.RcvConstraintErrors)),
-		field("Counter select 2", 18, 1, hexa(p.CounterSelect2)),
-		field("Local link integrity errors", 19, 1, dec(p.LocalLinkIntegrityErrors)),
-		field("Excessive buffer overruns", 19, 1, dec(p.ExcessiveBufferOverruns)),
-		field("QP1 dropped", 20, 2, dec(p.QP1Dropped)),
-		field("VL15 dropped", 22, 2, dec(p.VL15Dropped)),
-		field("Transmit data", 24, 4, dec(p.XmitData)),
-		field("Receive data", 28, 4, dec(p.RcvData)),
-		field("Transmit packets", 32, 4, dec(p.XmitPackets)),
-		field("Receive packets", 36, 4, dec(p.RcvPackets)),
-		field("Transmit wait", 40, 4, dec(p.XmitWait)),
 	)
 }

@@ -15,6 +15,24 @@ func smpAttribute(attribute mad.Attribute, at int, b []byte) (Field, bool) {
 		return describe(at, b, smInfoLayer)
 	case mad.AttrNotice:
 		return describe(at, b, noticeLayer)
+	case mad.AttrSwitchInfo:
+		return describe(at, b, switchInfoLayer)
+	case mad.AttrMellanoxPortInfo:
+		return describe(at, b, mellanoxPortInfoLayer)
+	case mad.AttrGUIDInfo:
+		return describe(at, b, guidInfoLayer)
+	case mad.AttrPKeyTable:
+		return describe(at, b, pKeyTableLayer)
+	case mad.AttrSLToVLTable:
+		return describe(at, b, slToVLLayer)
+	case mad.AttrVLArbitrationTable:
+		return describe(at, b, vlArbitrationLayer)
+	case mad.AttrLinearForwardingTable:
+		return describe(at, b, linearForwardingLayer)
+	case mad.AttrRandomForwardingTable:
+		return describe(at, b, randomForwardingLayer)
+	case mad.AttrMulticastForwardingTable:
+		return describe(at, b, multicastForwardingLayer)
 	}
 	return Field{}, false
 }
@@ -117,43 +135,33 @@ func smInfoLayer(at int, s *mad.SMInfo) Field {
 	)
 }
 
-func noticeLayer(at int, n *mad.Notice) Field {
-	fields := []Field{
-		field("Generic", 0, 1, flag(n.Generic)),
-		field("Type", 0, 1, code(n.Type)),
-		field("Producer", 1, 3, dec(n.Producer)),
-		field("Trap", 4, 2, trap(n)),
-		field("Issuer LID", 6, 2, dec(n.IssuerLID)),
-		field("Toggle", 8, 1, flag(n.Toggle)),
-		field("Count", 8, 2, dec(n.Count)),
-		field("Details", 10, 54, raw(n.Details[:])),
-	}
-	if e, ok := n.Event(); ok {
-		fields = append(fields, group("Event", 10, len(n.Details), eventFields(n.Trap, e)...))
-	}
-	return group("Notice", at, 64, fields...)
+func switchInfoLayer(at int, s *mad.SwitchInfo) Field {
+	return group("Switch info", at, 20,
+		field("Linear FDB cap", 0, 2, dec(s.LinearFDBCap)),
+		field("Random FDB cap", 2, 2, dec(s.RandomFDBCap)),
+		field("Multicast FDB cap", 4, 2, dec(s.MulticastFDBCap)),
+		field("Linear FDB top", 6, 2, dec(s.LinearFDBTop)),
+		field("Default port", 8, 1, dec(s.DefaultPort)),
+		field("Default multicast primary port", 9, 1, dec(s.DefaultMulticastPrimaryPort)),
+		field("Default multicast not primary port", 10, 1, dec(s.DefaultMulticastNotPrimaryPort)),
+		field("Life time", 11, 1, dec(s.LifeTime)),
+		field("Port state change", 11, 1, flag(s.PortStateChange)),
+		field("Optimized SL to VL", 11, 1, dec(s.OptimizedSLToVL)),
+		field("LIDs per port", 12, 2, dec(s.LIDsPerPort)),
+		field("Partition enforcement cap", 14, 2, dec(s.PartitionEnforcementCap)),
+		field("Inbound enforcement cap", 16, 1, flag(s.InboundEnforcementCap)),
+		field("Outbound enforcement cap", 16, 1, flag(s.OutboundEnforcementCap)),
+		field("Filter raw inbound cap", 16, 1, flag(s.FilterRawInboundCap)),
+		field("Filter raw outbound cap", 16, 1, flag(s.FilterRawOutboundCap)),
+		field("Enhanced port 0", 16, 1, flag(s.EnhancedPort0)),
+		field("Multicast FDB top", 18, 2, dec(s.MulticastFDBTop)),
+	)
 }
 
-// trap is a device ID in a vendor's notice, and then has no name.
-func trap(n *mad.Notice) Value {
-	if n.Generic {
-		return code(n.Trap)
-	}
-	return dec(n.Trap)
-}
-
-func eventFields(t mad.Trap, e mad.Event) []Field {
-	lid, gid := note("LID", dec(e.LID)), note("GID", str(e.GID))
-	switch t {
-	case mad.TrapGIDInService, mad.TrapGIDOutOfService, mad.TrapGroupCreated, mad.TrapGroupDeleted:
-		return []Field{gid}
-	case mad.TrapLinkIntegrity, mad.TrapBufferOverrun, mad.TrapFlowControlWatchdog:
-		return []Field{lid, note("Port", dec(e.Port))}
-	case mad.TrapBadPKey, mad.TrapBadQKey:
-		return []Field{
-			lid, gid, note("QP", hexa(e.QP)), note("Key", hexa(e.Key)), note("SL", dec(e.SL)),
-			note("Dest LID", dec(e.DestLID)), note("Dest GID", str(e.DestGID)), note("Dest QP", hexa(e.DestQP)),
-		}
-	}
-	return []Field{lid}
+func mellanoxPortInfoLayer(at int, m *mad.MellanoxPortInfo) Field {
+	return group("Mellanox port info", at, 16,
+		field("FDR10 supported", 7, 1, flag(m.FDR10Supported)),
+		field("FDR10 enabled", 11, 1, flag(m.FDR10Enabled)),
+		field("FDR10 active", 15, 1, flag(m.FDR10Active)),
+	)
 }
