@@ -10,6 +10,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/live/source"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -70,11 +71,19 @@ func (a *analysis) run() error {
 }
 
 func (a *analysis) consume(p *parcel) {
-	frames := p.Frames
 	if a.halted == nil {
 		a.warnings = append(a.warnings, p.Warnings[:min(len(p.Warnings), maxWarnings-len(a.warnings))]...)
-		a.addDrops(p.Dropped)
 	}
+	for frames, drop := range p.Runs() {
+		a.addFrames(frames)
+		a.addDrop(drop)
+	}
+	if a.halted == nil && !p.quietUntil.IsZero() {
+		a.analyzer.Advance(p.quietUntil)
+	}
+}
+
+func (a *analysis) addFrames(frames []capture.Frame) {
 	for len(frames) > 0 && a.halted == nil {
 		n := a.record(frames)
 		for i := range n {
@@ -86,10 +95,7 @@ func (a *analysis) consume(p *parcel) {
 		}
 	}
 	if a.halted != nil {
-		// They came after the end.
-		a.intake.uncount(len(frames))
-	} else if !p.quietUntil.IsZero() {
-		a.analyzer.Advance(p.quietUntil)
+		a.intake.uncount(Stats{Packets: uint64(len(frames))})
 	}
 }
 
@@ -97,13 +103,13 @@ func (a *analysis) watching() bool {
 	return a.cfg.StopOn != "" && !a.triggered && a.cfg.Recorder != nil
 }
 
-func (a *analysis) addDrops(n uint64) {
-	if n == 0 {
+func (a *analysis) addDrop(d source.Drop) {
+	if d.Count == 0 || a.halted != nil {
 		return
 	}
-	a.analyzer.AddDrops(n)
+	a.analyzer.AddDrops(d.Count)
 	if a.cfg.Recorder != nil {
-		a.cfg.Recorder.AddDrops(n)
+		a.cfg.Recorder.AddDrops(d.Count)
 	}
 }
 

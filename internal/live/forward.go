@@ -30,11 +30,13 @@ func Forward(ctx context.Context, src source.Source, rec *recorder.Recorder, sna
 }
 
 func forward(p *parcel, rec *recorder.Recorder) error {
-	rec.AddDrops(p.Dropped)
-	for i := range p.Frames {
-		if err := rec.Write(&p.Frames[i]); err != nil {
-			return err
+	for frames, drop := range p.Runs() {
+		for i := range frames {
+			if err := rec.Write(&frames[i]); err != nil {
+				return err
+			}
 		}
+		rec.AddDrops(drop.Count)
 	}
 	return rec.Flush()
 }

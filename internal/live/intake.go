@@ -72,7 +72,9 @@ func (in *intake) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		err := in.read(p)
 		if left := in.limit - in.snapshot().Packets; in.limit > 0 && uint64(len(p.Frames)) >= left {
-			p.Frames = p.Frames[:left]
+			dropped := p.Dropped()
+			p.Cut(int(left))
+			in.uncount(Stats{Dropped: dropped - p.Dropped()})
 			return nil
 		}
 		if errors.Is(err, io.EOF) {
@@ -90,7 +92,7 @@ func (in *intake) run(ctx context.Context) error {
 }
 
 func (in *intake) read(p *parcel) error {
-	frames, dropped, overruns, warnings := len(p.Frames), p.Dropped, p.Overruns, len(p.Warnings)
+	frames, dropped, overruns, warnings := len(p.Frames), p.Dropped(), p.Overruns, len(p.Warnings)
 	p.Idle = false
 	err := in.source.Read(&p.Batch)
 	if len(p.Frames) > frames {
@@ -103,7 +105,7 @@ func (in *intake) read(p *parcel) error {
 		in.out.warn(warning)
 	}
 	p.Warnings = p.Warnings[:min(len(p.Warnings), maxWarnings)]
-	in.count(Stats{Dropped: p.Dropped - dropped, Overruns: p.Overruns - overruns})
+	in.count(Stats{Dropped: p.Dropped() - dropped, Overruns: p.Overruns - overruns})
 	return err
 }
 
@@ -185,11 +187,12 @@ func (in *intake) count(more Stats) {
 	in.stats.Overruns += more.Overruns
 }
 
-// uncount takes back frames that were sent and will not be analysed.
-func (in *intake) uncount(frames int) {
+// uncount takes back frames and drops that came after the end.
+func (in *intake) uncount(late Stats) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.stats.Packets -= uint64(frames)
+	in.stats.Packets -= late.Packets
+	in.stats.Dropped -= late.Dropped
 }
 
 func (in *intake) snapshot() Stats {

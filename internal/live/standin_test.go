@@ -76,12 +76,12 @@ func TestLiveAgreesWithFile(t *testing.T) {
 }
 
 func TestOverrunReachesTheStreamAndTheReport(t *testing.T) {
-	opts := device.Options{Library: standin.Build(t)}
+	opts := device.Options{Library: standin.Build(t), RingBytes: 1} // the smallest
 	standin.Scenario{Frames: slices.Values(load(t, "ok-perftest/client.pcap")), Fault: "overrun", FaultAt: 10}.Set(t)
 	s := Start(t.Context(), replay{sniff(t, opts)}, Config{})
 	wantWarning(t, collect(s), "ring ran empty 1 time")
-	if got := s.Snapshot().Report.Captures[0].Warnings; !strings.Contains(strings.Join(got, "\n"), "ring ran empty") {
-		t.Errorf("the report warns of %q", got)
+	if got := s.Snapshot().Report.Captures[0]; !strings.Contains(strings.Join(got.Warnings, "\n"), "ring ran empty") || got.Dropped != 5 {
+		t.Errorf("the report has %d drops, and warns of %q", got.Dropped, got.Warnings)
 	}
 }
 

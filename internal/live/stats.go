@@ -13,12 +13,12 @@ import (
 type Stats struct {
 	// Packets were passed on to be analysed and saved.
 	Packets uint64 `json:"packets"`
-	// Dropped were lost by the kernel, or by the program that feeds the pipe.
+	// Dropped were lost by the adapter, the kernel or the program that feeds the pipe.
 	Dropped uint64 `json:"dropped"`
 	// Discarded were captured while the analysis or the disk was too far behind.
 	Discarded uint64 `json:"discarded"`
-	// Overruns counts the times that the sniffer QP ran out of buffers. The
-	// adapter does not say how many packets that cost, if any.
+	// Overruns counts the times that the sniffer QP ran out of buffers. Dropped
+	// has what that cost only where the adapter tells.
 	Overruns uint64 `json:"overruns"`
 }
 
@@ -38,7 +38,7 @@ func (s Stats) Losses() string {
 }
 
 func (s Stats) overrunWarning() string {
-	return fmt.Sprintf("the sniffer's ring ran empty %s, so packets may have been lost that nothing counted", words.Count(s.Overruns, "time"))
+	return fmt.Sprintf("the sniffer's ring ran empty %s, which may have cost more packets than were counted", words.Count(s.Overruns, "time"))
 }
 
 // Label is a kind of finding.

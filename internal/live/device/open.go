@@ -63,7 +63,7 @@ func (p *Port) open(opts Options) (src source.Source, caveat string, err error) 
 	case Verbs:
 		src, err = verbs.Open(verbs.Options{
 			Library: opts.Library, Device: p.Device, Port: p.Number, MTU: p.InterfaceMTU,
-			RingBytes: opts.RingBytes, SystemClock: opts.SystemClock,
+			RingBytes: opts.RingBytes, SystemClock: opts.SystemClock, OutOfBuffer: p.outOfBuffer(),
 		})
 		if errors.Is(err, verbs.ErrCannotSniff) {
 			err = fmt.Errorf("%w; %s", err, p.cure())

@@ -144,3 +144,15 @@ func firstInterface(dir, attribute, value string) (name string) {
 	}
 	return name
 }
+
+// outOfBuffer returns a reader of the port's counter, if the driver is known to count a sniffer's drops in it.
+func (p *Port) outOfBuffer() func() (uint64, bool) {
+	if p.Driver != "mlx5_core" {
+		return nil
+	}
+	name := class("infiniband", p.Device, "ports", strconv.Itoa(p.Number), "hw_counters", "out_of_buffer")
+	return func() (uint64, bool) {
+		count, err := strconv.ParseUint(read(name), 10, 64)
+		return count, err == nil
+	}
+}

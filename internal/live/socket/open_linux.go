@@ -105,6 +105,7 @@ func (s *socket) mapRing(blocks int) error {
 	}
 	if err == nil {
 		s.ring, err = unix.Mmap(s.fd, 0, blocks*blockSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		s.dropsAfter = make([]uint64, blocks)
 	}
 	return err
 }

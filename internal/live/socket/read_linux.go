@@ -23,53 +23,75 @@ type socket struct {
 	fd, index int
 	info      source.Info
 	// loopback interfaces show each frame twice, going out and coming in.
-	loopback bool
-	down     bool
+	loopback        bool
+	down, noCarrier bool
 
 	ring  []byte
-	block int // the offset of the block being read, or awaited
+	block int // the block being read, or awaited
 	frame int // the offset of its next frame
 	left  int // how many of its frames are unread
+	// dropsAfter counts, for each block, the frames that were lost behind it.
+	dropsAfter []uint64
 }
 
 // Read implements [source.Source].
 func (s *socket) Read(b *source.Batch) error {
-	if s.left == 0 && !s.blockReady() {
+	if s.left == 0 && !s.ready(s.block) {
 		if err := s.await(b); err != nil {
 			return err
 		}
 	}
-	for !b.Full() && (s.left > 0 || s.blockReady()) {
+	if err := s.countDrops(b); err != nil {
+		return err
+	}
+	for !b.Full() && (s.left > 0 || s.ready(s.block)) {
 		s.readBlock(b)
 	}
+	return nil
+}
+
+// countDrops places new drops where they happened: the kernel drops when the
+// ring is full, and so behind all that is waiting in it.
+func (s *socket) countDrops(b *source.Batch) error {
 	// Reading the counters resets them.
 	stats, err := unix.GetsockoptTpacketStatsV3(s.fd, unix.SOL_PACKET, unix.PACKET_STATISTICS)
 	if err != nil {
 		return fmt.Errorf("%s: cannot read the drop count: %w", s.info.Name, err)
 	}
-	b.Dropped += uint64(stats.Drops)
+	if stats.Drops == 0 || !s.ready(s.block) {
+		b.Drop(0, uint64(stats.Drops))
+		return nil
+	}
+	newest := s.block
+	for s.after(newest) != s.block && s.ready(s.after(newest)) {
+		newest = s.after(newest)
+	}
+	s.dropsAfter[newest] += uint64(stats.Drops)
 	return nil
 }
 
-func (s *socket) header() *unix.TpacketHdrV1 {
-	return (*unix.TpacketHdrV1)(unsafe.Pointer(&(*unix.TpacketBlockDesc)(unsafe.Pointer(&s.ring[s.block])).Hdr))
+func (s *socket) after(block int) int { return (block + 1) % len(s.dropsAfter) }
+
+func (s *socket) header(block int) *unix.TpacketHdrV1 {
+	return (*unix.TpacketHdrV1)(unsafe.Pointer(&(*unix.TpacketBlockDesc)(unsafe.Pointer(&s.ring[block*blockSize])).Hdr))
 }
 
-func (s *socket) blockReady() bool {
-	return atomic.LoadUint32(&s.header().Block_status)&unix.TP_STATUS_USER != 0
+func (s *socket) ready(block int) bool {
+	return atomic.LoadUint32(&s.header(block).Block_status)&unix.TP_STATUS_USER != 0
 }
 
 func (s *socket) readBlock(b *source.Batch) {
-	header := s.header()
+	header := s.header(s.block)
 	if s.left == 0 {
-		s.left, s.frame = int(header.Num_pkts), s.block+int(header.Offset_to_first_pkt)
+		s.left, s.frame = int(header.Num_pkts), s.block*blockSize+int(header.Offset_to_first_pkt)
 	}
 	for ; s.left > 0 && !b.Full(); s.left-- {
 		s.frame += s.readFrame(b)
 	}
 	if s.left == 0 {
 		atomic.StoreUint32(&header.Block_status, unix.TP_STATUS_KERNEL)
-		s.block = (s.block + blockSize) % len(s.ring)
+		b.Drop(0, s.dropsAfter[s.block])
+		s.dropsAfter[s.block], s.block = 0, s.after(s.block)
 	}
 }
 
@@ -124,7 +146,25 @@ func (s *socket) await(b *source.Batch) error {
 	if s.down && s.removed() {
 		return fmt.Errorf("%s was removed; start again once it is back", s.info.Name)
 	}
+	if b.Idle || s.noCarrier {
+		s.watchCarrier(b)
+	}
 	return nil
+}
+
+// watchCarrier asks, since the socket is told nothing when a cable is pulled.
+func (s *socket) watchCarrier(b *source.Batch) {
+	request, err := unix.NewIfreq(s.info.Name)
+	if err != nil || unix.IoctlIfreq(s.fd, unix.SIOCGIFFLAGS, request) != nil || request.Uint16()&unix.IFF_UP == 0 {
+		return
+	}
+	lost := request.Uint16()&unix.IFF_RUNNING == 0
+	if lost && !s.noCarrier {
+		b.Warnings = append(b.Warnings, "the interface has no carrier")
+	} else if !lost && s.noCarrier {
+		b.Warnings = append(b.Warnings, "the interface has its carrier again")
+	}
+	s.noCarrier = lost
 }
 
 func (s *socket) removed() bool {

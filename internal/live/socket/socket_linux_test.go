@@ -43,8 +43,12 @@ func drain(src source.Source, want int) (all source.Batch, err error) {
 	for deadline := time.Now().Add(10 * time.Second); err == nil && time.Now().Before(deadline); {
 		var b source.Batch
 		err = src.Read(&b)
-		all.Frames, all.Warnings, all.Dropped = append(all.Frames, b.Frames...), append(all.Warnings, b.Warnings...), all.Dropped+b.Dropped
-		if b.Idle && len(all.Frames)+int(all.Dropped) >= want {
+		for frames, drop := range b.Runs() {
+			all.Frames = append(all.Frames, frames...)
+			all.Drop(drop.Interface, drop.Count)
+		}
+		all.Warnings = append(all.Warnings, b.Warnings...)
+		if b.Idle && len(all.Frames)+int(all.Dropped()) >= want {
 			break
 		}
 	}
@@ -71,8 +75,8 @@ func TestDeliversFramesAsSent(t *testing.T) {
 			start := time.Now()
 			veth.Send(t, c.from, c.sent)
 			got, err := drain(src, len(c.sent))
-			if err != nil || got.Dropped != 0 || len(got.Frames) != len(c.sent) {
-				t.Fatalf("error %v, %d dropped, %d of %d frames", err, got.Dropped, len(got.Frames), len(c.sent))
+			if err != nil || got.Dropped() != 0 || len(got.Frames) != len(c.sent) {
+				t.Fatalf("error %v, %d dropped, %d of %d frames", err, got.Dropped(), len(got.Frames), len(c.sent))
 			}
 			for i, f := range got.Frames {
 				want := c.sent[i]
@@ -94,8 +98,11 @@ func TestEveryDropIsCounted(t *testing.T) {
 	for range 3 { // The ring goes round.
 		veth.Send(t, veth.Near, sent)
 		got, err := drain(src, len(sent))
-		if err != nil || got.Dropped == 0 || len(got.Frames) == 0 || len(got.Frames)+int(got.Dropped) != len(sent) {
-			t.Fatalf("error %v; %d frames and %d drops of %d sent", err, len(got.Frames), got.Dropped, len(sent))
+		if err != nil || got.Dropped() == 0 || len(got.Frames) == 0 || len(got.Frames)+int(got.Dropped()) != len(sent) {
+			t.Fatalf("error %v; %d frames and %d drops of %d sent", err, len(got.Frames), got.Dropped(), len(sent))
+		}
+		if got.Drops[0].After != len(got.Frames) {
+			t.Errorf("the drops are %+v, though they came after all %d frames", got.Drops, len(got.Frames))
 		}
 	}
 }
@@ -115,6 +122,25 @@ func TestOutlivesLinkDownButNotRemoval(t *testing.T) {
 	veth.IP(t, "link", "delete", veth.Near)
 	if _, err := drain(src, 1); err == nil || !strings.Contains(err.Error(), "was removed") {
 		t.Errorf("got error %v", err)
+	}
+}
+
+func TestWarnsOfLostCarrier(t *testing.T) {
+	veth.Enter(t)
+	src := open(t, socket.Options{Interface: veth.Near})
+	for _, step := range []struct{ peer, want string }{
+		{"down", "the interface has no carrier"}, {"up", "the interface has its carrier again"},
+	} {
+		veth.IP(t, "link", "set", veth.Far, step.peer)
+		var b source.Batch
+		for deadline := time.Now().Add(time.Minute); len(b.Warnings) == 0 && time.Now().Before(deadline); {
+			if err := src.Read(&b); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !slices.Equal(b.Warnings, []string{step.want}) {
+			t.Errorf("with its peer %s, got warnings %q", step.peer, b.Warnings)
+		}
 	}
 }
 

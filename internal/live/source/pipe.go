@@ -95,7 +95,7 @@ func (p *Pipe) Read(b *Batch) error {
 }
 
 func (p *Pipe) accept(c chunk, b *Batch) {
-	b.Dropped += c.info.Dropped - min(p.seen.Dropped, c.info.Dropped)
+	b.Drop(0, c.info.Dropped-min(p.seen.Dropped, c.info.Dropped))
 	for _, damage := range c.info.Damage[len(p.seen.Damage):] {
 		b.Warnings = append(b.Warnings, damage.String())
 	}

@@ -3,6 +3,8 @@
 package source
 
 import (
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
@@ -34,6 +36,19 @@ type Info struct {
 	Patient bool
 	// Lag is how long, beyond Wait, a frame may be on its way to Read.
 	Lag time.Duration
+	// Clock is how the adapter's clock has behaved so far. It is zero if the system's stamps the frames.
+	Clock Clock
+}
+
+// Clock compares an adapter's clock with the system's.
+type Clock struct {
+	// Method says in words how its stamps are read and anchored.
+	Method string `json:"method"`
+	// Gain is how much it ran ahead in the course of Span, jumps left out.
+	Gain time.Duration `json:"gain_ns"`
+	Span time.Duration `json:"span_ns"`
+	// Jumps counts the times that it was too far off to be steered back.
+	Jumps uint64 `json:"jumps"`
 }
 
 // A batch stays in the processor's cache on its way to the analyzer. The slack
@@ -51,8 +66,8 @@ type Batch struct {
 	Frames []capture.Frame
 	// SnapLength, unless 0, is how many bytes of a frame Add keeps.
 	SnapLength int
-	// Dropped counts frames that are known to be lost.
-	Dropped uint64
+	// Drops are the frames that are known to be lost, in order.
+	Drops []Drop
 	// Overruns counts the times that an unknown number may have been lost.
 	Overruns uint64
 	// Warnings are for the user, such as that the port went down.
@@ -62,6 +77,56 @@ type Batch struct {
 
 	buf  []byte
 	used int
+}
+
+// Drop is a run of lost frames.
+type Drop struct {
+	// After is how many of the batch's frames came before it.
+	After     int
+	Interface int
+	Count     uint64
+}
+
+// Drop notes that frames were lost after the latest that was added.
+func (b *Batch) Drop(iface int, count uint64) {
+	if count == 0 {
+		return
+	}
+	for i := len(b.Drops) - 1; i >= 0 && b.Drops[i].After == len(b.Frames); i-- {
+		if b.Drops[i].Interface == iface {
+			b.Drops[i].Count += count
+			return
+		}
+	}
+	b.Drops = append(b.Drops, Drop{After: len(b.Frames), Interface: iface, Count: count})
+}
+
+// Dropped counts the frames of all drops.
+func (b *Batch) Dropped() (count uint64) {
+	for _, d := range b.Drops {
+		count += d.Count
+	}
+	return count
+}
+
+// Runs yields the frames up to each drop with that drop, and then the rest with an empty one.
+func (b *Batch) Runs() iter.Seq2[[]capture.Frame, Drop] {
+	return func(yield func([]capture.Frame, Drop) bool) {
+		from := 0
+		for _, d := range b.Drops {
+			if !yield(b.Frames[from:d.After], d) {
+				return
+			}
+			from = d.After
+		}
+		yield(b.Frames[from:], Drop{})
+	}
+}
+
+// Cut keeps the first n frames, and the drops among them.
+func (b *Batch) Cut(n int) {
+	b.Frames = b.Frames[:n]
+	b.Drops = slices.DeleteFunc(b.Drops, func(d Drop) bool { return d.After > n })
 }
 
 // Full reports whether the batch should take no more frames.
@@ -88,8 +153,14 @@ func (b *Batch) Add(at time.Time, link capture.LinkType, data []byte, length int
 
 // Discard turns the frames into drops.
 func (b *Batch) Discard() {
-	b.Dropped += uint64(len(b.Frames))
-	b.Frames, b.used = b.Frames[:0], 0
+	frames, drops := b.Frames, b.Drops
+	b.Frames, b.Drops, b.used = b.Frames[:0], nil, 0
+	for _, d := range drops {
+		b.Drop(d.Interface, d.Count)
+	}
+	for i := range frames {
+		b.Drop(frames[i].Interface, 1)
+	}
 }
 
 // Reset empties the batch and keeps its memory.

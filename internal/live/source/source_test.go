@@ -25,8 +25,8 @@ func TestBatchCopiesAndCuts(t *testing.T) {
 	if f := b.Frames; string(f[0].Data) != "frame" || !bytes.Equal(f[1].Data, huge[:1<<19]) || f[1].Length != len(huge) || !b.Full() {
 		t.Errorf("got %q, and %d of %d bytes", f[0].Data, len(f[1].Data), f[1].Length)
 	}
-	if b.Discard(); b.Dropped != 2 || b.Full() {
-		t.Errorf("discarding left %d frames and %d drops", len(b.Frames), b.Dropped)
+	if b.Discard(); b.Dropped() != 2 || b.Full() {
+		t.Errorf("discarding left %d frames and %d drops", len(b.Frames), b.Dropped())
 	}
 }
 
@@ -59,8 +59,8 @@ func TestPipe(t *testing.T) {
 		if err := errors.Join(w.WriteFrame(want[0]), w.WriteStatistics(0, want[0].Link, pcapng.Statistics{Dropped: 9}), w.Flush()); err != nil {
 			t.Fatal(err)
 		}
-		if b, _ := readAll(&file); b.Dropped != 9 || len(b.Frames) != 1 {
-			t.Errorf("%d frames, %d drops", len(b.Frames), b.Dropped)
+		if b, _ := readAll(&file); b.Dropped() != 9 || len(b.Frames) != 1 {
+			t.Errorf("%d frames, %d drops", len(b.Frames), b.Dropped())
 		}
 	})
 	for input, message := range map[string]string{"": "closed before a capture began", "ssh: connection refused, and more text\n": "not a pcap"} {

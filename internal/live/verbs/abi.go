@@ -6,6 +6,10 @@ package verbs
 // holds each against the header. Types named "...Head" cover only the start of a
 // structure that the library allocates.
 
+// spare ends each structure that the library fills. They grow with the library,
+// and providers before rdma-core 33 write past the size that they are told.
+type spare [1024]byte
+
 type ibvContext struct {
 	_           [12]uintptr
 	pollCQ      uintptr `c:"ops.poll_cq"`
@@ -35,31 +39,27 @@ type verbsContextTail struct {
 }
 
 type deviceAttr struct {
-	_       [112]byte
-	maxQPWR int32 `c:"max_qp_wr"`
-	_       [4]int32
-	maxCQE  int32 `c:"max_cqe"`
-	_       [91]byte
-	ports   uint8 `c:"phys_port_cnt"`
-	_       [4]byte
+	_      [132]byte
+	maxCQE int32 `c:"max_cqe"`
+	_      [91]byte
+	ports  uint8 `c:"phys_port_cnt"`
+	_      spare
 }
 
-// deviceAttrExHead is passed with its size, which the provider respects.
-type deviceAttrExHead struct {
-	_             deviceAttr
-	_             [32]byte
+type deviceAttrEx struct {
+	_             [264]byte
 	timestampMask uint64 `c:"completion_timestamp_mask"`
 	clockKHz      uint64 `c:"hca_core_clock"`
+	_             spare
 }
 
-// portAttr has room to spare, since the structure has grown with the library.
 type portAttr struct {
 	state     uint32 `c:"state"`
 	_         uint32
 	activeMTU uint32 `c:"active_mtu"`
 	_         [34]byte
 	linkLayer uint8 `c:"link_layer"`
-	_         [81]byte
+	_         spare
 }
 
 type compChannelHead struct {
@@ -92,8 +92,6 @@ type cqExHead struct {
 	readByteLen   uintptr `c:"read_byte_len"`
 	_             [7]uintptr
 	readTimestamp uintptr `c:"read_completion_ts"`
-	_             [3]uintptr
-	readWallClock uintptr `c:"read_completion_wallclock_ns"`
 }
 
 type pollCQAttr struct {
@@ -104,6 +102,7 @@ type valuesEx struct {
 	mask        uint32 `c:"comp_mask"`
 	seconds     int64  `c:"raw_clock.tv_sec"`
 	nanoseconds int64  `c:"raw_clock.tv_nsec"`
+	_           spare
 }
 
 type qpInitAttr struct {
@@ -117,7 +116,7 @@ type qpInitAttr struct {
 	maxRecvSGE uint32 `c:"cap.max_recv_sge"`
 	_          uint32
 	qpType     uint32 `c:"qp_type"`
-	_          uint32
+	_          spare
 }
 
 type qpAttr struct {
@@ -163,7 +162,7 @@ type asyncEvent struct {
 	port int32 `c:"element.port_num"`
 	_    int32
 	kind uint32 `c:"event_type"`
-	_    uint32
+	_    spare
 }
 
 const (
@@ -187,7 +186,6 @@ const (
 
 	withByteLen   = 1 << 0
 	withTimestamp = 1 << 7
-	withWallClock = 1 << 11
 
 	statusSuccess     = 0
 	statusLengthError = 1

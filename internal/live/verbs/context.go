@@ -94,13 +94,15 @@ func Devices(name string) ([]Device, error) {
 	return devices, err
 }
 
+func (p *portAttr) mtu() int { return 128 << p.activeMTU }
+
 // activeMTUs leaves out the ports that do not answer.
 func (c *context) activeMTUs() map[int]int {
 	mtus := map[int]int{}
 	attr, err := c.attributes()
 	for number := 1; err == nil && number <= int(attr.ports); number++ {
 		if port, err := c.port(number); err == nil && port.activeMTU > 0 {
-			mtus[number] = 128 << port.activeMTU
+			mtus[number] = port.mtu()
 		}
 	}
 	return mtus

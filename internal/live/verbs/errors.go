@@ -14,6 +14,9 @@ const cureInstall = "install libibverbs1 and ibverbs-providers (Debian, Ubuntu) 
 
 var errNoKernelSupport = errors.New("the kernel offers no RDMA devices to programs; load the adapter's driver and ib_uverbs with modprobe")
 
+// errOversize stops the QP, and not the capture.
+var errOversize = errors.New("a frame was longer than its buffer")
+
 func explainOpen(device string, err error) error {
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot open %s: %w; get read and write access to /dev/infiniband/uverbs*, "+
@@ -54,8 +57,7 @@ func (s *sniffer) explain(step string, err error) error {
 // explainStatus words a failed completion, after which the QP receives no more.
 func (s *sniffer) explainStatus(status uint32) error {
 	if status == statusLengthError {
-		return fmt.Errorf("%s: a frame longer than the %d-byte buffers stopped the sniffer QP; "+
-			"they are sized from the MTU at the start, so start again if it was raised", s.info.Name, s.ring.slotSize)
+		return errOversize
 	}
 	return fmt.Errorf("%s: the sniffer QP stopped with %q (status %d); see the kernel log (dmesg), and start again",
 		s.info.Name, goString(call(s.statusString, uintptr(status))), status)

@@ -23,7 +23,10 @@ type library struct {
 	createCQ, destroyCQ, getCQEvent, ackCQEvents uintptr
 	createQP, modifyQP, destroyQP                uintptr
 	getAsyncEvent, ackAsyncEvent, statusString   uintptr
-	errnoLocation                                uintptr
+	// These are of the C library that it uses.
+	errnoLocation, clockGettime uintptr
+	// timespec is kept to spare an allocation.
+	timespec *unix.Timespec
 }
 
 func load(name string) (*library, error) {
@@ -31,7 +34,7 @@ func load(name string) (*library, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot load libibverbs (%w); %s", err, cureInstall)
 	}
-	l := &library{}
+	l := &library{timespec: new(unix.Timespec)}
 	for symbol, address := range map[string]*uintptr{
 		"ibv_get_device_list": &l.getDeviceList, "ibv_free_device_list": &l.freeDeviceList,
 		"ibv_get_device_name": &l.getDeviceName,
@@ -44,7 +47,7 @@ func load(name string) (*library, error) {
 		"ibv_get_cq_event": &l.getCQEvent, "ibv_ack_cq_events": &l.ackCQEvents,
 		"ibv_create_qp": &l.createQP, "ibv_modify_qp": &l.modifyQP, "ibv_destroy_qp": &l.destroyQP,
 		"ibv_get_async_event": &l.getAsyncEvent, "ibv_ack_async_event": &l.ackAsyncEvent,
-		"ibv_wc_status_str": &l.statusString, "__errno_location": &l.errnoLocation,
+		"ibv_wc_status_str": &l.statusString, "__errno_location": &l.errnoLocation, "clock_gettime": &l.clockGettime,
 	} {
 		if *address, err = purego.Dlsym(handle, symbol); err != nil {
 			return nil, fmt.Errorf("%s lacks %s; %s", name, symbol, cureInstall)
@@ -64,7 +67,7 @@ func call(function uintptr, args ...uintptr) uintptr {
 	return result
 }
 
-// try calls a function that returns 0 or an error number, with either sign.
+// try calls a function that returns 0 or an error number.
 //
 //go:uintptrescapes
 func try(function uintptr, args ...uintptr) error {
@@ -72,7 +75,7 @@ func try(function uintptr, args ...uintptr) error {
 		return unix.EOPNOTSUPP
 	}
 	if code := int32(call(function, args...)); code != 0 {
-		return syscall.Errno(max(code, -code))
+		return errnoOf(code)
 	}
 	return nil
 }
@@ -92,5 +95,15 @@ func (l *library) create(function uintptr, args ...uintptr) (uintptr, error) {
 	if object := call(function, args...); object != 0 {
 		return object, nil
 	}
-	return 0, syscall.Errno(*errno)
+	return 0, errnoOf(*errno)
+}
+
+// errnoOf takes either sign, since old libraries negate some error numbers.
+func errnoOf(code int32) error { return syscall.Errno(max(code, -code)) }
+
+// now reads the system clock, in nanoseconds since 1970. It asks through the
+// library, so that a stand-in can let hours pass in a moment.
+func (l *library) now() int64 {
+	call(l.clockGettime, unix.CLOCK_REALTIME, uintptr(unsafe.Pointer(l.timespec)))
+	return l.timespec.Nano()
 }

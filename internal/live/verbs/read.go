@@ -19,21 +19,45 @@ const repostBatch = 256
 
 // Read implements [source.Source].
 func (s *sniffer) Read(b *source.Batch) error {
-	if time.Since(s.lastCheck) > source.Wait {
-		s.check()
-	}
 	if s.next == len(s.backlog) && s.failure == nil {
 		b.Idle = s.await()
+	}
+	if time.Since(s.lastCheck) >= source.Wait {
+		s.check()
+	}
+	if s.beforeGap == 0 && s.drops.due() {
+		b.Drop(0, s.drops.take())
 	}
 	for s.next < len(s.backlog) && !b.Full() {
 		s.copyOut(b)
 		s.repost(b)
+	}
+	if errors.Is(s.failure, errOversize) {
+		s.failure = s.restart(b)
 	}
 	b.Warnings, s.warnings = append(b.Warnings, s.warnings...), nil
 	if s.next < len(s.backlog) {
 		return nil
 	}
 	return s.failure
+}
+
+// restart replaces a QP that an oversize frame stopped. The new one takes jumbo
+// frames, since a raised MTU would otherwise stop it again at once.
+func (s *sniffer) restart(b *source.Batch) error {
+	b.Drop(0, 1)
+	b.Overruns++ // Nothing counts what passes meanwhile.
+	tooSmall := s.ring.slotSize
+	if err := s.dismantle(); err != nil {
+		return s.explain("take down the sniffer", err)
+	}
+	if err := s.build(max(tooSmall, slotSize(jumboMTU, s.info.Link))); err != nil {
+		return err
+	}
+	if s.ring.slotSize > tooSmall {
+		s.warnings = append(s.warnings, fmt.Sprintf("a frame longer than %d bytes stopped the sniffer QP for a moment; it now has %s", tooSmall, s.describeRing()))
+	}
+	return nil
 }
 
 func (s *sniffer) fail(err error) { s.failure = cmp.Or(s.failure, err) }
@@ -91,6 +115,11 @@ func (s *sniffer) poll() bool {
 		s.fail(s.explain("poll the completion queue", err))
 	}
 	s.ring.posted -= len(s.backlog) - before
+	if s.clock != nil && s.clock.jumps > 0 && !s.jumpTold {
+		s.jumpTold = true
+		s.warnings = append(s.warnings, "the adapter's clock or the system's jumped, and packet times follow the system's; "+
+			"if gaps look wrong, use --clock system")
+	}
 	return len(s.backlog) > before
 }
 
@@ -107,12 +136,17 @@ func (s *sniffer) copyOut(b *source.Batch) {
 			s.failure, s.next = fmt.Errorf("%s: the adapter reported a frame outside its buffers", s.info.Name), len(s.backlog)
 			return
 		}
-		b.Add(s.queue.time(c.stamp), s.info.Link, data, len(data))
+		b.Add(time.Unix(0, c.time).UTC(), s.info.Link, data, len(data))
 		s.ring.release(c.id)
+		if s.beforeGap > 0 {
+			if s.beforeGap--; s.beforeGap == 0 {
+				b.Drop(0, s.drops.take())
+			}
+		}
 	}
 }
 
-// repost gives the copied buffers back. The adapter counts nothing when it has
+// repost gives the copied buffers back. The adapter raises no event when it has
 // none, so this polls first: only an empty CQ shows how many it has left.
 func (s *sniffer) repost(b *source.Batch) {
 	if s.failure != nil {
@@ -120,9 +154,12 @@ func (s *sniffer) repost(b *source.Batch) {
 		return
 	}
 	s.poll()
-	if s.ring.exhausted() && !s.overrun && s.backlogSound() {
-		s.overrun = true
-		b.Overruns++
+	if s.ring.exhausted() && s.backlogSound() {
+		if !s.overrun {
+			b.Overruns++
+		}
+		s.overrun, s.beforeGap = true, cmp.Or(s.beforeGap, len(s.backlog)-s.next)
+		s.drops.starve()
 	}
 	if err := s.ring.post(s.context, s.qp); err != nil {
 		s.fail(s.explain("post receive buffers", err))
@@ -143,15 +180,13 @@ func (s *sniffer) check() {
 		s.notice(event)
 		call(s.ackAsyncEvent, uintptr(unsafe.Pointer(&event)))
 	}
-	if s.queue.ticks != nil && s.failure == nil {
-		if now, ok := s.readTicks(); ok {
-			s.queue.ticks.time(now)
-		}
+	if s.failure != nil {
+		s.poll() // What came before the failure is good, and may explain it.
 	}
 }
 
 func (s *sniffer) notice(event asyncEvent) {
-	ours := int(event.port) == s.portNumber
+	ours := int(event.port) == s.opts.Port
 	switch {
 	case event.kind == eventDeviceFatal:
 		s.fail(s.errRemoved())

@@ -3,19 +3,22 @@
 package verbs
 
 import (
-	"math/bits"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
 )
 
 const (
-	// A frame that does not fit its buffer stops the QP, so buffers are generous:
-	// room for the link's headers, tags and checksums on top of its MTU.
-	infiniBandMTU = 4096
-	jumboMTU      = 10000
+	// frameOverhead is room for a link's headers, tags and checksums on top of its MTU.
 	frameOverhead = 128
-	cacheLine     = 64
+	// jumboMTU is more than any of these adapters can be set to.
+	jumboMTU = 10000
+
+	cacheLine = 64
+	// adapterPage aligns InfiniBand buffers, as ibdump's are.
+	adapterPage = 4096
 
 	minSlots = 64
 )
@@ -34,12 +37,12 @@ type ring struct {
 	rejected    uintptr // where the provider points at a request that it refuses
 }
 
-func slotSize(mtu int) int { return (mtu + frameOverhead + cacheLine - 1) &^ (cacheLine - 1) }
-
-// slotCount rounds down to a power of two, since providers round up to one.
-func slotCount(ringBytes, slotSize int, attr deviceAttr) int {
-	n := min(max(ringBytes/slotSize, minSlots), int(attr.maxQPWR), int(attr.maxCQE))
-	return 1 << (bits.Len(uint(max(n, 1))) - 1)
+func slotSize(mtu int, link capture.LinkType) int {
+	align := cacheLine
+	if link == capture.LinkInfiniBand {
+		align = adapterPage
+	}
+	return (mtu + frameOverhead + align - 1) &^ (align - 1)
 }
 
 func (r *ring) allocate(slots int) (err error) {

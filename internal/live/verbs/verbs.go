@@ -28,6 +28,9 @@ type Options struct {
 	RingBytes int
 	// SystemClock forgoes hardware timestamps, which cost three calls a frame.
 	SystemClock bool
+	// OutOfBuffer, if set, reads the port's count of packets that found no receive
+	// buffer, in which the adapter must include the sniffer's.
+	OutOfBuffer func() (count uint64, ok bool)
 }
 
 // Device is what the library says of one device.

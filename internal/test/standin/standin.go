@@ -47,7 +47,7 @@ func Build(tb testing.TB) string {
 	sources := testenv.Path("internal", "test", "standin", "testdata")
 	// -Bsymbolic keeps its calls to itself, even beside the real library.
 	Compile(tb, "-O2", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-o", library,
-		filepath.Join(sources, "objects.c"), filepath.Join(sources, "traffic.c"))
+		filepath.Join(sources, "objects.c"), filepath.Join(sources, "traffic.c"), filepath.Join(sources, "clock.c"))
 	return library
 }
 
@@ -55,9 +55,20 @@ func Build(tb testing.TB) string {
 type Scenario struct {
 	// Frames arrive in order. LinkInfiniBand ones make it an InfiniBand port.
 	Frames iter.Seq[capture.Frame]
-	// Clock is the best that it offers: "wall" (the default), "raw" or "none".
+	// Clock is how it stamps frames:
+	//
+	//	""                an mlx5 that counts nanoseconds
+	//	"either"          an mlx5 in real-time mode, which has both formats
+	//	"real-time"       an mlx5 in real-time mode, whose firmware offers no choice of format
+	//	"only-real-time"  an mlx5 that says that it has no other format
+	//	"mlx4"            48 bits of slower ticks
+	//	"none"            not at all
 	Clock string
-	// Fault is one of the names that the C sources test for with FAULT or REFUSE.
+	// DriftPPM is how much faster that clock runs than the host's.
+	DriftPPM int
+	// MTU is the port's active one; by default 4096.
+	MTU int
+	// Fault has, between spaces, names that the C sources test for with FAULT or REFUSE.
 	// One that concerns traffic strikes after FaultAt frames.
 	Fault   string
 	FaultAt int
@@ -80,10 +91,17 @@ func (s Scenario) Set(tb testing.TB) {
 	must(tb, os.WriteFile(log, nil, 0o666))
 	for name, value := range map[string]string{
 		"REPLAY": replay, "LOG": log, "LINK": link, "CLOCK": s.Clock, "FAULT": s.Fault, "FAULT_AT": strconv.Itoa(s.FaultAt),
+		"DRIFT_PPM": strconv.Itoa(s.DriftPPM), "MTU": strconv.Itoa(cmp.Or(s.MTU, 4096)),
+		"COUNTER": OutOfBuffer(), "COUNTER_START": outOfBufferStart,
 	} {
 		tb.Setenv("STANDIN_"+name, value)
 	}
 	tb.Cleanup(func() { audit(tb, log) })
+}
+
+// OutOfBuffer is the file in which the scenario that is set counts its drops, if its driver does.
+func OutOfBuffer() string {
+	return filepath.Join(os.Getenv("SYSFS_PATH"), "class", "infiniband", Device, "ports", "1", "hw_counters", "out_of_buffer")
 }
 
 func (s Scenario) writeReplay(tb testing.TB, name string) (link capture.LinkType) {

@@ -1,12 +1,14 @@
 package standin
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
-// Adapter is a device with one port, as sysfs shows it.
+// Adapter is a device with one physical port, as sysfs shows it.
 type Adapter struct {
 	Name string
 	// Driver is a kernel driver of hardware, or "rxe" or "siw".
@@ -14,7 +16,17 @@ type Adapter struct {
 	// Link is "Ethernet" or "InfiniBand".
 	Link      string
 	Interface string
+	// Members, if any, make Interface a bond of these.
+	Members []string
+	// Vports is how many further ports switchdev mode gives it.
+	Vports int
 }
+
+// MAC is the address of every interface.
+const MAC = "02:00:00:00:00:01"
+
+// outOfBufferStart is what other QPs had counted, and is beyond an int32.
+const outOfBufferStart = "3000000000"
 
 // Sysfs builds a sysfs tree of these adapters and points SYSFS_PATH at it.
 func Sysfs(tb testing.TB, adapters ...Adapter) {
@@ -26,7 +38,10 @@ func Sysfs(tb testing.TB, adapters ...Adapter) {
 			write(tb, filepath.Join(dir, name), text)
 		}
 		write(tb, filepath.Join(root, "class", "net", a.Interface, "mtu"), "9000")
-		write(tb, filepath.Join(root, "class", "net", a.Interface, "address"), "02:00:00:00:00:01")
+		write(tb, filepath.Join(root, "class", "net", a.Interface, "address"), MAC)
+		if len(a.Members) > 0 {
+			write(tb, filepath.Join(root, "class", "net", a.Interface, "bonding", "slaves"), strings.Join(a.Members, " "))
+		}
 		if a.Driver != "rxe" && a.Driver != "siw" {
 			write(tb, filepath.Join(dir, "device", "uevent"), "DRIVER="+a.Driver+"\nPCI_CLASS=20000")
 		}
@@ -50,6 +65,13 @@ func (a Adapter) files() map[string]string {
 		files["ports/1/gids/10"] = "0000:0000:0000:0000:0000:ffff:c000:0201"
 		files["ports/1/gid_attrs/types/0"], files["ports/1/gid_attrs/types/10"] = "IB/RoCE v1", "RoCE v2"
 		files["ports/1/gid_attrs/ndevs/0"], files["ports/1/gid_attrs/ndevs/10"] = a.Interface, a.Interface
+	}
+	if a.Driver == "mlx5_core" {
+		files["fw_ver"], files["ports/1/hw_counters/out_of_buffer"] = "22.39.1002", outOfBufferStart
+	}
+	// A vport has no GID table (Linux, mlx5_query_port_roce).
+	for i := range a.Vports {
+		files[fmt.Sprintf("ports/%d/link_layer", i+2)] = a.Link
 	}
 	if a.Driver == "rxe" {
 		files["parent"] = a.Interface

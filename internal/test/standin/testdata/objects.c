@@ -19,11 +19,17 @@ static void note(const char *kind, const char *what, const char *detail)
 	fclose(log);
 }
 
-bool is(const char *variable, const char *value)
+/* is reports whether the word is among those of the variable. */
+bool is(const char *variable, const char *word)
 {
-	const char *set = getenv(variable);
-	return set && !strcmp(set, value);
+	size_t length = strlen(word);
+	for (const char *set = getenv(variable), *at = set; at && (at = strstr(at, word)); at++)
+		if ((at == set || at[-1] == ' ') && (!at[length] || at[length] == ' '))
+			return true;
+	return false;
 }
+
+long long number(const char *variable) { return strtoll(getenv(variable), NULL, 10); }
 
 bool violated(bool allowed, const char *function, const char *rule)
 {
@@ -47,7 +53,7 @@ static int destroyed(enum object kind)
 	REQUIRE(live[kind] > 0);
 	live[kind]--;
 	note("destroy", object_names[kind], "");
-	/* After a removal the kernel has freed the objects, and answers EIO. */
+	/* After a removal the kernel has freed the objects, and answers EIO (Linux, ib_uverbs_ioctl). */
 	return adapter.removed && kind > CHANNEL ? EIO : 0;
 }
 
@@ -68,27 +74,34 @@ const char *ibv_get_device_name(struct ibv_device *d) { return BROKEN(live[LIST]
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
 	REQUIRE(live[CONTEXT] && context == &adapter.verbs.context);
-	*attr = (struct ibv_device_attr){.max_qp_wr = MAX_QUEUE, .max_cqe = 4194303, .phys_port_cnt = 1};
+	*attr = (struct ibv_device_attr){.max_qp_wr = MAX_QP_WR, .max_cqe = 4194303, .phys_port_cnt = 1};
 	return 0;
 }
 
 static int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 			   struct ibv_device_attr_ex *attr, size_t size)
 {
-	struct ibv_device_attr_ex all = {0};
-	REQUIRE(!input && size >= sizeof all.orig_attr);
-	if (!is("STANDIN_CLOCK", "none"))
-		all.completion_timestamp_mask = CLOCK_MASK, all.hca_core_clock = CLOCK_KHZ;
-	int err = ibv_query_device(context, &all.orig_attr);
-	memcpy(attr, &all, size < sizeof all ? size : sizeof all);
+	/* The caller's structure is its first size bytes, and the rest is the guard behind it. */
+	union {
+		struct ibv_device_attr_ex attr;
+		unsigned char bytes[4096];
+	} all;
+	const unsigned char guard = 0xa5;
+	REQUIRE(!input && size >= sizeof all.attr.orig_attr && size < sizeof all);
+	memset(&all, guard, sizeof all);
+	memset(&all, 0, size);
+	int err = ibv_query_device(context, &all.attr.orig_attr);
+	if (!CLOCK("none"))
+		all.attr.completion_timestamp_mask = adapter.mask, all.attr.hca_core_clock = adapter.khz;
+	if (FAULT("old-provider")) { /* rdma-core 32, mlx5_query_device_ex, which does not look at the size */
+		all.attr.tso_caps = (struct ibv_tso_caps){0};
+		all.attr.rss_caps.rx_hash_fields_mask = all.attr.rss_caps.rx_hash_function = 0;
+		all.attr.packet_pacing_caps = (struct ibv_packet_pacing_caps){0};
+	}
+	for (size_t behind = size; behind < sizeof all; behind++)
+		REQUIRE(all.bytes[behind] == guard);
+	memcpy(attr, &all, size);
 	return err;
-}
-
-static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *values)
-{
-	REQUIRE(values->comp_mask == IBV_VALUES_MASK_RAW_CLOCK);
-	values->raw_clock = (struct timespec){.tv_nsec = ticks(adapter.latest_time)};
-	return 0;
 }
 
 int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *compat)
@@ -97,7 +110,7 @@ int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv
 	struct ibv_port_attr *attr = (struct ibv_port_attr *)compat;
 	REQUIRE(port == 1 && !memcmp(attr, &zero, sizeof zero));
 	attr->state = FAULT("port-inactive") ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
-	attr->active_mtu = IBV_MTU_4096;
+	attr->active_mtu = __builtin_ctz(number("STANDIN_MTU") / 128);
 	attr->link_layer = adapter.infiniband ? IBV_LINK_LAYER_INFINIBAND : IBV_LINK_LAYER_ETHERNET;
 	return 0;
 }
@@ -159,6 +172,8 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_
 {
 	REQUIRE_PTR(!live[CQ] && live[CHANNEL] && channel == &adapter.channel && entries > 0 && vector == 0);
 	REFUSE("cq", EIO);
+	adapter.wc_flags = adapter.completed = adapter.polled = 0;
+	adapter.armed = adapter.notified = adapter.in_burst = false;
 	adapter.cq = (struct ibv_cq_ex){.context = context, .channel = channel, .cq_context = cq_context, .cqe = entries};
 	return created(CQ, &adapter.cq);
 }
@@ -166,7 +181,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *cq_
 static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	REQUIRE_PTR(!attr->comp_mask && !attr->flags);
-	if (is("STANDIN_CLOCK", "none") || (is("STANDIN_CLOCK", "raw") && attr->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK))
+	if (CLOCK("none") || (CLOCK("mlx4") && attr->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK))
 		return errno = EOPNOTSUPP, NULL;
 	if (!ibv_create_cq(context, attr->cqe, attr->cq_context, attr->channel, attr->comp_vector))
 		return NULL;
@@ -186,9 +201,15 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 	struct ibv_cq *cq = ibv_cq_ex_to_cq(&adapter.cq);
 	REQUIRE_PTR(live[PD] && live[CQ] && !live[QP] && attr->recv_cq == cq && attr->send_cq == cq && !attr->srq);
 	REQUIRE_PTR(attr->qp_type == (adapter.infiniband ? IBV_QPT_UD : IBV_QPT_RAW_PACKET));
-	REQUIRE_PTR(attr->cap.max_recv_sge == 1 && attr->cap.max_recv_wr <= MAX_QUEUE && attr->cap.max_recv_wr <= (uint32_t)cq->cqe);
+	REQUIRE_PTR(attr->cap.max_recv_sge == 1 && attr->cap.max_recv_wr <= (uint32_t)cq->cqe);
 	REFUSE("qp-permission", EPERM);
 	REFUSE("qp-unsupported", EOPNOTSUPP);
+	REFUSE("qp-invalid", EINVAL);
+	if (attr->cap.max_recv_wr > MAX_QUEUE)
+		return errno = SIGNED(EINVAL), NULL;
+	if (!choose_stamp_format())
+		return errno = EOPNOTSUPP, NULL;
+	adapter.posted = adapter.consumed = 0;
 	adapter.depth = attr->cap.max_recv_wr;
 	adapter.qp = (struct ibv_qp){.context = pd->context, .pd = pd, .state = IBV_QPS_RESET, .qp_type = attr->qp_type};
 	return created(QP, &adapter.qp);
@@ -204,7 +225,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	} else {
 		REQUIRE(qp->state == IBV_QPS_INIT && attr->qp_state == IBV_QPS_RTR && mask == IBV_QP_STATE);
 		if (FAULT("rtr"))
-			return EIO;
+			return SIGNED(EIO);
 	}
 	qp->state = attr->qp_state;
 	return 0;
@@ -212,6 +233,7 @@ int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 
 int ibv_destroy_qp(struct ibv_qp *qp)
 {
+	adapter.qp.state = IBV_QPS_RESET;
 	REQUIRE(qp == &adapter.qp && !live[FLOW] && !adapter.unacknowledged_async);
 	return destroyed(QP);
 }
@@ -254,6 +276,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *d)
 		verbs->sz -= offsetof(struct verbs_context, query_device_ex);
 	install_data_path();
 	load_replay();
+	start_clock();
 	return created(CONTEXT, &verbs->context);
 }
 

@@ -5,15 +5,8 @@
 #include <fcntl.h>
 
 #define BURST 256
-/* The tick counter starts 1 ms before it wraps. */
-#define FIRST_TICK (CLOCK_MASK - CLOCK_KHZ)
 /* With the fault "overrun", this many frames find no buffer. */
 #define OVERRUN_LOSS 5
-
-uint64_t ticks(uint64_t nanoseconds)
-{
-	return (FIRST_TICK + (int64_t)(nanoseconds - adapter.first_time) * CLOCK_KHZ / 1000000) & CLOCK_MASK;
-}
 
 void load_replay(void)
 {
@@ -27,7 +20,7 @@ void load_replay(void)
 		abort();
 	fclose(file);
 	adapter.first_time = adapter.latest_time = ((struct record *)adapter.replay)->nanoseconds;
-	adapter.fault_at = strtoull(getenv("STANDIN_FAULT_AT"), NULL, 10);
+	adapter.fault_at = number("STANDIN_FAULT_AT");
 }
 
 static void raise_event(enum ibv_event_type type)
@@ -47,11 +40,13 @@ static void notify(void)
 static struct buffer *complete(enum ibv_wc_status status, uint32_t length)
 {
 	struct buffer *buffer = &adapter.receives[adapter.consumed++ % MAX_QUEUE];
-	adapter.completions[adapter.completed++ % MAX_QUEUE] = (struct completion){buffer->id, adapter.latest_time, length, status};
+	adapter.completions[adapter.completed++ % MAX_QUEUE] = (struct completion){buffer->id, stamp(), length, status};
 	notify();
 	return buffer;
 }
 
+/* The first buffer gets the status, and the rest are flushed (Linux, create_raw_packet_qp_rq
+ * with flush_in_error_en; rdma-core, mlx5_handle_error_cqe). */
 static void fail_qp(enum ibv_wc_status status)
 {
 	adapter.qp.state = IBV_QPS_ERR;
@@ -64,18 +59,30 @@ static bool traffic_left(void)
 	return live[FLOW] && adapter.qp.state == IBV_QPS_RTR && !adapter.removed && adapter.replay_at < adapter.replay_size;
 }
 
+/* The receive queue joins the port's counter set (Linux, __mlx5_ib_modify_qp and modify_raw_packet_qp_rq). */
+static void count_out_of_buffer(void)
+{
+	FILE *counter = fopen(getenv("STANDIN_COUNTER"), "r+e");
+	if (!counter)
+		return;
+	fprintf(counter, "%lld\n", number("STANDIN_COUNTER_START") + (long long)++adapter.lost);
+	fclose(counter);
+}
+
 static void arrive(void)
 {
 	struct record *record = (struct record *)(adapter.replay + adapter.replay_at);
 	adapter.replay_at += sizeof *record + (record->length + 7) / 8 * 8;
 	adapter.latest_time = record->nanoseconds;
 	adapter.sent++;
-	if (adapter.consumed == adapter.posted)
-		return; /* lost, and as on hardware nothing counts it */
-	if (record->length > adapter.receives[adapter.consumed % MAX_QUEUE].length)
+	if (adapter.consumed == adapter.posted) {
+		count_out_of_buffer();
+	} else if (record->length > adapter.receives[adapter.consumed % MAX_QUEUE].length) {
 		fail_qp(IBV_WC_LOC_LEN_ERR);
-	else
+		raise_event(IBV_EVENT_QP_FATAL); /* Linux, mlx5_ib_handle_qp_event */
+	} else {
 		memcpy(complete(IBV_WC_SUCCESS, record->length)->address, record + 1, record->length);
+	}
 }
 
 static void inject(void)
@@ -94,7 +101,11 @@ static void inject(void)
 	} else if (FAULT("cq-error")) {
 		adapter.qp.state = IBV_QPS_ERR;
 		raise_event(IBV_EVENT_CQ_ERR);
-	} else if (FAULT("removed")) {
+	} else if (FAULT("clock-busy")) {
+		adapter.clock_busy = true;
+	} else if (FAULT("clock-step")) {
+		adapter.clock_step = -37 * INT64_C(1000000000); /* as when ptp4l sets it from TAI to UTC */
+	} else if (FAULT("removed")) { /* Linux, uverbs_async_event_destroy_uobj */
 		adapter.removed = true;
 		raise_event(IBV_EVENT_DEVICE_FATAL);
 	}
@@ -149,6 +160,12 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 	adapter.polling = true;
 	int err = next_poll(cq);
 	adapter.polling = !err;
+	/* rdma-core, mlx5_start_poll: for wall-clock stamps it takes a completion, and then
+	 * fails if the kernel is updating the clock. In version 44 the CQ stays locked. */
+	if (!err && adapter.clock_busy && adapter.wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK) {
+		adapter.clock_busy = false;
+		return EBUSY;
+	}
 	return err;
 }
 
@@ -165,8 +182,8 @@ static struct completion *current(void)
 }
 
 static uint32_t read_byte_len(struct ibv_cq_ex *cq) { return current()->length; }
-static uint64_t read_ticks(struct ibv_cq_ex *cq) { return ticks(current()->nanoseconds); }
-static uint64_t read_wall_clock(struct ibv_cq_ex *cq) { return current()->nanoseconds; }
+static uint64_t read_stamp(struct ibv_cq_ex *cq) { return current()->stamp; }
+static uint64_t read_wall_clock(struct ibv_cq_ex *cq) { return wall_clock(current()->stamp); }
 
 /* As in a real provider, the readers that were not asked for stay null. */
 void install_extended_cq(void)
@@ -178,7 +195,7 @@ void install_extended_cq(void)
 	if (adapter.wc_flags & IBV_WC_EX_WITH_BYTE_LEN)
 		cq->read_byte_len = read_byte_len;
 	if (adapter.wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)
-		cq->read_completion_ts = read_ticks;
+		cq->read_completion_ts = read_stamp;
 	if (adapter.wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
 		cq->read_completion_wallclock_ns = read_wall_clock;
 }
@@ -192,6 +209,7 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 		*bad = wr;
 		REQUIRE(adapter.posted - adapter.polled < adapter.depth);
 		REQUIRE(wr->num_sge == 1 && sge->lkey == adapter.mr.lkey && sge->addr >= start && sge->addr + sge->length <= end);
+		REQUIRE(!adapter.infiniband || sge->addr % 4096 == 0); /* ibdump, resources_create */
 		/* A posted buffer is the adapter's: whoever still reads it gets rubbish. */
 		memset((void *)sge->addr, 0xdb, 16);
 		adapter.receives[adapter.posted++ % MAX_QUEUE] = (struct buffer){wr->wr_id, (void *)sge->addr, sge->length};
@@ -240,6 +258,9 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *eve
 {
 	if (BROKEN(fcntl(context->async_fd, F_GETFL) & O_NONBLOCK) || read(context->async_fd, event, sizeof *event) != sizeof *event)
 		return -1;
+	/* The events of a destroyed QP go with it (Linux, ib_uverbs_release_uevent). */
+	if (event->event_type == IBV_EVENT_QP_FATAL && adapter.qp.state != IBV_QPS_ERR)
+		return ibv_get_async_event(context, event);
 	adapter.unacknowledged_async++;
 	return 0;
 }
