@@ -43,11 +43,19 @@ func TestEveryLinkGivesTheSamePacket(t *testing.T) {
 	}
 }
 
-func TestFrameAndTimeSurviveTunnels(t *testing.T) {
-	f := linkForms()["mirrored vxlan"].frame
-	f.Number, f.Time = 7, time.Unix(1, 5)
-	if p := decode(f); p.Frame != 7 || p.Time != 1_000_000_005 {
-		t.Errorf("frame %d at %d", p.Frame, p.Time)
+// The interface is how a copy from another place is told from a resend.
+func TestWhereAndWhenAFrameWasCapturedSurvivesTunnels(t *testing.T) {
+	for name, form := range linkForms() {
+		f := form.frame
+		first := decode(f).Interface
+		f.Number, f.Time, f.Interface = 7, time.Unix(1, 5), 3
+		if p := decode(f); p.Frame != 7 || p.Time != 1_000_000_005 || p.Interface != first+3 {
+			t.Errorf("%s: frame %d at %d on interface %d", name, p.Frame, p.Time, p.Interface)
+		}
+	}
+	cooked := prefix("0800 0000 00000009 0001 00 06 0200000000010000", inVXLAN(inEthernet(etherIPv4, roce2CNP))[ethernetSize:])
+	if p := decode(whole(capture.LinkLinuxSLL2, cooked)); p.Kind != KindRDMA || p.Interface != 9 {
+		t.Errorf("under a cooked header: %+v", p)
 	}
 }
 

@@ -31,7 +31,7 @@ func (d *Decoder) enter(keep Flags, p *Packet) bool {
 		p.malformed(TunnelTooDeep)
 		return false
 	}
-	*p = Packet{Frame: p.Frame, Time: p.Time, Tunnel: p.Tunnel, Flags: p.Flags & keep}
+	*p = Packet{Frame: p.Frame, Time: p.Time, Interface: p.Interface, Tunnel: p.Tunnel, Flags: p.Flags & keep}
 	return true
 }
 
