@@ -219,6 +219,9 @@ func FuzzDissect(f *testing.F) {
 			f.Add(uint16(frame.Link), tunnelled(frame.Data).Data, uint8(len(frame.Data)/3))
 		}
 	}
+	for _, w := range wrappings {
+		f.Add(uint16(capture.LinkEthernet), fromHex(w.frame).Data, uint8(0))
+	}
 	f.Fuzz(func(t *testing.T, link uint16, data []byte, cut uint8) {
 		frame := &capture.Frame{Link: capture.LinkType(link), Data: data[:max(0, len(data)-int(cut))], Length: len(data)}
 		tree := new(Dissector).Dissect(frame)

@@ -7,6 +7,8 @@ package dissect
 
 import (
 	"encoding/binary"
+	"slices"
+	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -25,6 +27,7 @@ type Dissector struct {
 	decoder     packet.Decoder
 	connections connections
 	streams     streams
+	sampled     *Dissector // for the packets inside sFlow datagrams
 
 	// What Read learnt of the current frame.
 	frame      capture.Frame
@@ -56,34 +59,44 @@ func (d *Dissector) Read(f *capture.Frame) {
 
 // Tree describes every field of the current frame.
 func (d *Dissector) Tree() Tree {
-	t := Tree{Summary: d.Summary(), Length: max(d.frame.Length, len(d.frame.Data)), Captured: len(d.frame.Data)}
-	spans := d.trace.Spans
-	for i, span := range spans {
-		layers := d.layers(span.Layer, d.frame.Data[span.Start:span.End], spans[i+1:])
+	return Tree{Summary: d.Summary(), Length: max(d.frame.Length, len(d.frame.Data)), Captured: len(d.frame.Data), Layers: d.allLayers()}
+}
+
+func (d *Dissector) allLayers() (all []Field) {
+	for i, span := range d.trace.Spans {
+		layers := d.layers(span.Layer, d.frame.Data[span.Start:span.End])
 		shift(layers, span.Start)
-		t.Layers = append(t.Layers, layers...)
-		if endsTunnel(span.Layer, spans[i+1:]) {
-			t.Layers = []Field{group("Outer", 0, span.End, t.Layers...)}
+		if all = append(all, layers...); slices.Contains(d.trace.Tunnels, i+1) {
+			all = []Field{group("Outer", 0, span.End, numberRepeats(all)...)}
 		}
 	}
 	if d.packet.Kind == packet.KindMalformed {
-		t.Layers = append(t.Layers, group("Malformed", 0, 0, note("Problem", str(d.packet.Problem))))
+		all = append(all, group("Malformed", 0, 0, note("Problem", str(d.packet.Problem))))
 	}
-	return t
+	return numberRepeats(all)
 }
 
-func endsTunnel(layer packet.Layer, later []packet.Span) bool {
-	if layer == packet.LayerGRE {
-		return len(later) > 0 && later[0].Layer != packet.LayerERSPAN
+// numberRepeats keeps the plain name for the innermost of several tags of a kind.
+func numberRepeats(layers []Field) []Field {
+	for i := range layers {
+		n := 1
+		for _, inner := range layers[i+1:] {
+			if inner.Name == layers[i].Name {
+				n++
+			}
+		}
+		if n > 1 {
+			layers[i].Name += " " + strconv.Itoa(n)
+		}
 	}
-	return layer == packet.LayerERSPAN || layer == packet.LayerVXLAN
+	return layers
 }
 
 // layers describes the bytes of one span, with offsets from its start.
-func (d *Dissector) layers(layer packet.Layer, b []byte, later []packet.Span) []Field {
+func (d *Dissector) layers(layer packet.Layer, b []byte) []Field {
 	switch layer {
-	case packet.LayerVLAN:
-		return []Field{vlanLayer(b, later)}
+	case packet.LayerSFlow:
+		return []Field{d.sflowLayer(b)}
 	case packet.LayerARP, packet.LayerICMP, packet.LayerICMPv6, packet.LayerPause:
 		return controlLayers(layer, b, &d.packet)
 	case packet.LayerLRH:
@@ -91,7 +104,7 @@ func (d *Dissector) layers(layer packet.Layer, b []byte, later []packet.Span) []
 	case packet.LayerGRH:
 		return grhLayers(b)
 	case packet.LayerBTH:
-		return transportLayers(b)
+		return transportLayers(b, &d.packet)
 	case packet.LayerPayload:
 		return d.payloadLayers(b)
 	case packet.LayerICRC:
@@ -109,7 +122,7 @@ func (d *Dissector) payloadLayers(b []byte) []Field {
 		return d.management.layers(d.connection)
 	case d.streams.present && d.streams.events.any():
 		return d.streams.layers(p)
-	case p.PayloadLen == 0:
+	case p.PayloadLen == 0, p.Kind == packet.KindSFlow:
 		return nil
 	}
 	const shown = 32 // enough to recognise what it is

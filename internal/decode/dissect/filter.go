@@ -18,8 +18,20 @@ type Filter struct {
 	Ports []uint16
 }
 
-// Matches reports whether the filter selects the current frame.
+// Matches reports whether the filter selects the current frame, or a packet that it has a sample of.
 func (d *Dissector) Matches(f *Filter) bool {
+	if d.matches(f) {
+		return true
+	}
+	for _, inner := range d.samples() {
+		if inner.matches(f) {
+			return true
+		}
+	}
+	return false
+}
+
+func (d *Dissector) matches(f *Filter) bool {
 	p := &d.packet
 	var c connection
 	if d.connection != nil {

@@ -3,7 +3,6 @@ package dissect
 import (
 	"fmt"
 	"net/netip"
-	"strconv"
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -15,11 +14,18 @@ var plainLayers = map[packet.Layer]func([]byte) Field{
 	packet.LayerSLL:      sllLayer,
 	packet.LayerSLL2:     sll2Layer,
 	packet.LayerEthernet: ethernetLayer,
+	packet.LayerVLAN:     vlanLayer,
+	packet.LayerVNTag:    vnTagLayer,
+	packet.LayerArista:   aristaLayer,
+	packet.LayerMPLS:     mplsLayer,
 	packet.LayerIPv4:     ipv4Layer,
 	packet.LayerIPv6:     ipv6Layer,
 	packet.LayerGRE:      greLayer,
 	packet.LayerERSPAN:   erspanLayer,
+	packet.LayerSpectrum: spectrumLayer,
+	packet.LayerTZSP:     tzspLayer,
 	packet.LayerVXLAN:    vxlanLayer,
+	packet.LayerGeneve:   geneveLayer,
 	packet.LayerUDP:      udpLayer,
 	packet.LayerTCP:      tcpLayer,
 }
@@ -27,12 +33,7 @@ var plainLayers = map[packet.Layer]func([]byte) Field{
 var (
 	erfTypes    = map[uint8]string{2: "Ethernet", 21: "InfiniBand", 22: "IPv4", 23: "IPv6", 25: "InfiniBand link", 27: "metadata", 48: "padding"}
 	packetTypes = map[uint8]string{0: "incoming", 1: "broadcast", 2: "multicast", 3: "for another host", 4: "outgoing"}
-	protocols   = map[uint8]string{1: "ICMP", 6: "TCP", 17: "UDP", 47: "GRE", 58: "ICMPv6"}
-	etherTypes  = map[uint16]string{
-		0x0800: "IPv4", 0x0806: "ARP", 0x22eb: "ERSPAN III", 0x6558: "bridged Ethernet", 0x8100: "VLAN", 0x86dd: "IPv6",
-		0x8808: "pause", 0x88a8: "QinQ", 0x88be: "ERSPAN", 0x88cc: "LLDP", 0x8915: "RoCE v1",
-	}
-	ecnNames = [...]string{"not capable", "capable 1", "capable 0", "congestion experienced"}
+	ecnNames    = [...]string{"not capable", "capable 1", "capable 0", "congestion experienced"}
 )
 
 func uint16At(name string, b []byte, at int) Field { return field(name, at, 2, dec(be.Uint16(b[at:]))) }
@@ -46,7 +47,11 @@ func ipAt(name string, b []byte, at, size int) Field {
 
 func etherTypeAt(b []byte, at int) Field {
 	n := be.Uint16(b[at:])
-	return field("Type", at, 2, hexa(n).means(etherTypes[n]))
+	return field("Type", at, 2, hexa(n).means(packet.Wrapping{Field: packet.EtherType, Number: n}.Name()))
+}
+
+func protocol(n uint8) Value {
+	return dec(n).means(packet.Wrapping{Field: packet.IPProtocol, Number: uint16(n)}.Name())
 }
 
 func namedAt(name string, b []byte, at int, names map[uint8]string) Field {
@@ -85,14 +90,8 @@ func ethernetLayer(b []byte) Field {
 	return group("Ethernet", 0, len(b), macAt("Destination", b, 0), macAt("Source", b, 6), etherTypeAt(b, 12))
 }
 
-// vlanLayer keeps the plain name for the innermost tag.
-func vlanLayer(b []byte, later []packet.Span) Field {
-	name, inner := "VLAN", 0
-	for inner < len(later) && later[inner].Layer == packet.LayerVLAN {
-		inner++
-		name = "VLAN " + strconv.Itoa(inner+1)
-	}
-	return group(name, 0, len(b),
+func vlanLayer(b []byte) Field {
+	return group("VLAN", 0, len(b),
 		field("Priority", 0, 1, dec(b[0]>>5)),
 		field("Drop eligible", 0, 1, flag(b[0]&0x10 != 0)),
 		field("ID", 0, 2, dec(be.Uint16(b)&0xfff)),
@@ -112,7 +111,7 @@ func ipv4Layer(b []byte) Field {
 		field("More fragments", 6, 1, flag(b[6]&0x20 != 0)),
 		field("Fragment offset", 6, 2, dec(be.Uint16(b[6:])<<3)),
 		field("TTL", 8, 1, dec(b[8])),
-		namedAt("Protocol", b, 9, protocols),
+		field("Protocol", 9, 1, protocol(b[9])),
 		ipAt("Source", b, 12, 4),
 		ipAt("Destination", b, 16, 4),
 	)
@@ -120,44 +119,17 @@ func ipv4Layer(b []byte) Field {
 
 func ipv6Layer(b []byte) Field {
 	class := uint8(be.Uint16(b) >> 4)
-	return group("IPv6", 0, len(b),
+	fields := []Field{
 		field("DSCP", 0, 2, dec(class>>2)),
 		field("ECN", 1, 1, ecn(class)),
 		field("Flow label", 1, 3, hexa(be.Uint32(b)&0xfffff)),
 		uint16At("Payload length", b, 4),
-		namedAt("Next header", b, 6, protocols),
+		field("Next header", 6, 1, protocol(b[6])),
 		field("Hop limit", 7, 1, dec(b[7])),
 		ipAt("Source", b, 8, 16),
 		ipAt("Destination", b, 24, 16),
-	)
-}
-
-func greLayer(b []byte) Field {
-	const hasSequence = 0x10
-	fields := []Field{field("Flags", 0, 2, hexa(be.Uint16(b))), etherTypeAt(b, 2)}
-	if b[0]&hasSequence != 0 {
-		fields = append(fields, uint32At("Sequence", b, len(b)-4))
 	}
-	return group("GRE", 0, len(b), fields...)
-}
-
-func erspanLayer(b []byte) Field {
-	const typeIISize = 8
-	fields := []Field{
-		field("Version", 0, 1, dec(b[0]>>4)),
-		field("VLAN", 0, 2, dec(be.Uint16(b)&0xfff)),
-		field("Priority", 2, 1, dec(b[2]>>5)),
-		field("Truncated", 2, 1, flag(b[2]&4 != 0)),
-		field("Session", 2, 2, dec(be.Uint16(b[2:])&0x3ff)),
-	}
-	if len(b) > typeIISize {
-		fields = append(fields, uint32At("Timestamp", b, 4), field("Egress", 11, 1, flag(b[11]&8 != 0)))
-	}
-	return group("ERSPAN", 0, len(b), fields...)
-}
-
-func vxlanLayer(b []byte) Field {
-	return group("VXLAN", 0, len(b), field("VNI", 4, 3, dec(be.Uint32(b[4:])>>8)))
+	return group("IPv6", 0, len(b), append(fields, segmentFields(b)...)...)
 }
 
 func udpLayer(b []byte) Field {
@@ -223,7 +195,7 @@ func icmpErrorFields(e packet.ICMPError) []Field {
 	return append(fields, group("Quoted", 0, 0,
 		note("Source", str(e.Src)),
 		note("Destination", str(e.Dst)),
-		note("Protocol", dec(e.Protocol).means(protocols[e.Protocol])),
+		note("Protocol", protocol(e.Protocol)),
 		note("Source port", dec(e.SrcPort)),
 		note("Dest port", dec(e.DstPort)),
 	))

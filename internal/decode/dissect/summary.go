@@ -59,6 +59,9 @@ func (d *Dissector) describe(info *phrases) string {
 	case packet.KindNeighbor, packet.KindICMP, packet.KindPause:
 		describeControl(info, p)
 		return controlNames[d.trace.Spans[len(d.trace.Spans)-1].Layer]
+	case packet.KindSFlow:
+		d.describeSFlow(info)
+		return "sFlow"
 	case packet.KindIPoIB:
 		info.add("captured above the RDMA layer")
 		return "IPoIB"
@@ -67,6 +70,9 @@ func (d *Dissector) describe(info *phrases) string {
 	case packet.KindMalformed:
 		info.add("malformed: " + p.Problem.String())
 	case packet.KindOther:
+		if wrapping, ok := p.Wrapping(); ok {
+			info.add(wrapping.String())
+		}
 		info.add(words.Count(max(d.frame.Length, len(d.frame.Data)), "byte"))
 	}
 	if p.Fabric != 0 {
@@ -85,11 +91,11 @@ func (d *Dissector) describeRDMA(info *phrases) {
 		info.add("no transport header")
 		return
 	}
-	whole, headers := p.Kind == packet.KindRDMA, p.Opcode.Headers()
-	if whole && p.Opcode.Operation() == bth.Acknowledge {
-		info.add(p.Opcode.Transport().String() + " " + p.Syndrome.String())
+	whole, headers := p.Kind == packet.KindRDMA, p.Headers()
+	if whole && headers.Has(bth.HasAETH) && p.Opcode.Operation() == bth.Acknowledge {
+		info.add(p.TransportName() + " " + p.Syndrome.String())
 	} else {
-		info.add(p.Opcode.String())
+		info.add(p.OpcodeName())
 	}
 	info.add("QP " + p.DestQP.String())
 	if p.Opcode.IsCNP() {
@@ -99,7 +105,11 @@ func (d *Dissector) describeRDMA(info *phrases) {
 	if whole {
 		describeExtensions(info, p, headers)
 	}
-	info.addIf(p.PayloadLen > 0, words.Count(p.PayloadLen, "byte"))
+	if p.IsDC() && !p.Has(packet.HasDCHeader) {
+		info.add(words.Count(p.PayloadLen, "byte") + " of headers and data")
+	} else {
+		info.addIf(p.PayloadLen > 0, words.Count(p.PayloadLen, "byte"))
+	}
 	info.addIf(p.Has(packet.FECN), "FECN")
 	info.addIf(p.Has(packet.BECN), "BECN")
 }
@@ -168,7 +178,7 @@ func service(id cm.ServiceID) string {
 	return "service " + id.String()
 }
 
-func (d *Dissector) describeTCP(info *phrases) (protocol string) {
+func (d *Dissector) describeTCP(info *phrases) string {
 	p, e := &d.packet, &d.streams.events
 	info.addf("port %d to %d", p.SrcPort, p.DstPort)
 	if !d.streams.present || !e.any() {

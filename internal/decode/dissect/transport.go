@@ -1,10 +1,9 @@
 package dissect
 
 import (
-	"errors"
-
 	"github.com/google/gopacket"
 
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/grh"
@@ -45,14 +44,16 @@ func grhLayers(b []byte) []Field {
 }
 
 // transportLayers describes the BTH and each extension header as a layer of its own.
-func transportLayers(b []byte) []Field {
+func transportLayers(b []byte, p *packet.Packet) []Field {
 	var h bth.BTH
-	err := h.DecodeHeaders(b)
-	if errors.Is(err, bth.ErrBaseCut) {
-		return nil
+	var headers bth.Headers
+	if err := h.DecodeHeaders(b); p.IsDC() {
+		headers, _ = h.DecodeDC(b, len(b)+int(p.PayloadLen)+int(h.PadCount)+bth.ICRCLen)
+	} else if err == nil {
+		headers = h.Opcode.Headers()
 	}
 	layers := []Field{group("BTH", 0, bth.BaseLen,
-		field("Opcode", 0, 1, hexa(h.Opcode).means(h.Opcode.String())),
+		field("Opcode", 0, 1, hexa(h.Opcode).means(p.OpcodeName())),
 		field("Solicited event", 1, 1, flag(h.SolicitedEvent)),
 		field("Migrated", 1, 1, flag(h.MigReq)),
 		field("Pad count", 1, 1, dec(h.PadCount)),
@@ -64,9 +65,13 @@ func transportLayers(b []byte) []Field {
 		field("Ack request", 8, 1, flag(h.AckReq)),
 		field("PSN", 9, 3, hexa(h.PSN)),
 	)}
+	if p.Has(packet.HasDCHeader) {
+		layers = append(layers, group("DC", bth.BaseLen, bth.DCHeaderLen,
+			field("Header", 0, bth.DCHeaderLen, raw(b[bth.BaseLen:][:bth.DCHeaderLen]))))
+	}
 	// The bits of Headers are in the order of the wire.
-	for header := bth.HasRDETH; err == nil && header <= bth.HasIETH; header <<= 1 {
-		if h.Opcode.Headers().Has(header) {
+	for header := bth.HasDETH; header <= bth.HasIETH; header <<= 1 {
+		if headers.Has(header) {
 			layers = append(layers, extensionLayer(header, layers[len(layers)-1].End, &h))
 		}
 	}
@@ -80,8 +85,6 @@ var (
 
 func extensionLayer(header bth.Headers, at int, h *bth.BTH) Field {
 	switch header {
-	case bth.HasRDETH:
-		return group("RDETH", at, 4, field("EE context", 1, 3, hexa(h.RDETH.EEContext)))
 	case bth.HasDETH:
 		return group("DETH", at, 8, field("Q_Key", 0, 4, hexa(h.DETH.QKey)), field("Source QP", 5, 3, hexa(h.DETH.SourceQP)))
 	case bth.HasXRCETH:

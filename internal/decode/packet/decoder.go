@@ -12,7 +12,7 @@ import (
 const (
 	// MaxTunnelDepth leaves room above a mirror of an overlay, which is two deep.
 	MaxTunnelDepth = 4
-	// MaxVLANTags is the most tags in one Ethernet header. QinQ has two.
+	// MaxVLANTags is the most tags of any kind in one Ethernet header. QinQ has two.
 	MaxVLANTags = 8
 )
 
@@ -26,6 +26,8 @@ type Decoder struct {
 
 	missing int // bytes of the packet in hand that were not captured
 	depth   int // tunnels entered
+	// markedOutside is an ECN mark on a tunnel around the packet.
+	markedOutside bool
 
 	lrh lrh.LRH
 	grh grh.GRH
@@ -35,6 +37,9 @@ type Decoder struct {
 	bulk       *icrc.Bulk
 	inBulk     bool
 	sawBadICRC bool
+
+	sample   Sample
+	inSample bool // a sampled sFlow datagram is just UDP
 }
 
 // Decode overwrites all of p with what the frame holds. It accepts any bytes,
@@ -47,7 +52,7 @@ func (d *Decoder) Decode(f *capture.Frame, p *Packet) {
 	} else if f.Link == capture.LinkEthernet && d.usual(f.Data, p) {
 		return
 	}
-	d.missing, d.depth = max(f.Length-len(f.Data), 0), 0
+	d.missing, d.depth, d.markedOutside = max(f.Length-len(f.Data), 0), 0, false
 	switch f.Link {
 	case capture.LinkEthernet:
 		d.ethernet(f.Data, p)
@@ -66,6 +71,7 @@ func (d *Decoder) Decode(f *capture.Frame, p *Packet) {
 	default:
 		p.Kind = KindUnknownLink
 	}
+	d.inheritMark(p)
 }
 
 func (d *Decoder) mark(layer Layer, part []byte) {

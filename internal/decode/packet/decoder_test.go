@@ -227,7 +227,7 @@ func TestTrace(t *testing.T) {
 	want := Trace{SrcGID: addr("15.0.0.2"), DstGID: addr("15.0.0.2"), Spans: []Span{
 		{LayerLRH, 0, 8}, {LayerGRH, 8, 48}, {LayerBTH, 48, 64}, {LayerPayload, 64, 64}, {LayerICRC, 64, 68}, {LayerVCRC, 68, 70},
 	}}
-	if diff := cmp.Diff(want, *d.Trace, cmpopts.IgnoreUnexported(Trace{})); diff != "" {
+	if diff := cmp.Diff(want, *d.Trace, cmpopts.IgnoreUnexported(Trace{}), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -2,6 +2,7 @@ package packet
 
 import (
 	"encoding/hex"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func inGRE(header string, b []byte) []byte {
 }
 
 func inVXLAN(b []byte) []byte {
-	return inEthernet(etherIPv4, inIPv4(protocolUDP, inUDP(portVXLAN, prefix("08000000 00004d00", b))))
+	return overUDP(portVXLAN, "08000000 00004d00", b)
 }
 
 func inERF(kind byte, afterHeader string, b []byte) []byte {
@@ -120,7 +121,7 @@ func linkForms() map[string]linkForm {
 	overlay := func(b []byte, flags Flags) linkForm {
 		return linkForm{whole(ethernet, b), RoCEv2, flags | BECN | HasMACs, 0, 1<<24 + 77}
 	}
-	return map[string]linkForm{
+	forms := map[string]linkForm{
 		"ethernet":            v2(ethernet, plain, HasMACs),
 		"with FCS":            v2(ethernet, slices.Concat(plain, unhex("deadbeef")), HasMACs),
 		"vlan":                tagged(inEthernet(etherVLAN, prefix("6064 0800", roce2CNP)), 0),
@@ -148,4 +149,6 @@ func linkForms() map[string]linkForm {
 		"erf with padding":    native(erf, slices.Concat(inERF(erfInfiniBand, "", infiniBandACK), u16(0))),
 		"erf with extensions": native(erf, inERF(erfInfiniBand|erfMoreBit, "9000000000000000 1100000000000000", infiniBandACK)),
 	}
+	maps.Copy(forms, wrappedForms())
+	return forms
 }

@@ -39,6 +39,8 @@ func FuzzDecode(f *testing.F) {
 	for _, data := range controlFrames {
 		f.Add(uint16(capture.LinkEthernet), data, uint16(0))
 	}
+	f.Add(uint16(capture.LinkEthernet), everySample(portSFlow), uint16(0))
+	f.Add(uint16(capture.LinkRawIP), inRoCE(prefix("5100ffff", make([]byte, 32))), uint16(0))
 	f.Fuzz(func(t *testing.T, link uint16, data []byte, missing uint16) {
 		frame := &capture.Frame{Link: capture.LinkType(link), Data: data, Length: len(data) + int(missing)}
 		used, p := Decoder{Trace: new(Trace)}, Packet{}
@@ -60,6 +62,11 @@ func FuzzDecode(f *testing.F) {
 		p.Neighbor()
 		p.ICMPError()
 		p.Pause()
+		for s := range used.Samples(&p) {
+			if len(s.Frame.Data) > s.Frame.Length || len(s.Packet.Payload) > int(s.Packet.PayloadLen) || s.Packet.Kind == KindSFlow {
+				t.Fatalf("inconsistent: %+v", s)
+			}
+		}
 	})
 }
 

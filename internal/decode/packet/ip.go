@@ -11,16 +11,18 @@ const (
 
 	protocolHopByHop    = 0
 	protocolICMP        = 1
+	protocolIPv4        = 4
 	protocolTCP         = 6
 	protocolUDP         = 17
+	protocolIPv6        = 41
 	protocolRouting     = 43
 	protocolFragment    = 44
 	protocolGRE         = 47
 	protocolICMPv6      = 58
 	protocolDestOptions = 60
+	protocolEthernet    = 143
 
-	portVXLAN = 4789
-	portRoCE  = 4791
+	portRoCE = 4791
 )
 
 // datagram is an IP packet whose header has been read.
@@ -83,6 +85,9 @@ func (d *Decoder) ipv6(b []byte, p *Packet) {
 		return
 	}
 	ip.plain = ip.headerSize == ipv6Size
+	if segments := Segments(b[:ip.headerSize]); len(segments) > 0 {
+		p.Dst = addrOf16(segments) // the header's own is only the next stop
+	}
 	d.mark(LayerIPv6, b[:ip.headerSize])
 	if first {
 		d.transport(&ip, p)
@@ -123,6 +128,12 @@ func (d *Decoder) transport(ip *datagram, p *Packet) {
 		d.udp(ip, b, p)
 	case ip.protocol == protocolGRE:
 		d.gre(b, p)
+	case ip.protocol == protocolIPv4:
+		d.carried(etherIPv4, b, p)
+	case ip.protocol == protocolIPv6:
+		d.carried(etherIPv6, b, p)
+	case ip.protocol == protocolEthernet:
+		d.carried(etherBridged, b, p)
 	case ip.fragment: // the length of what it carries is not known
 	case ip.protocol == protocolTCP:
 		d.tcp(b, p)
@@ -134,6 +145,8 @@ func (d *Decoder) transport(ip *datagram, p *Packet) {
 			kind = KindNeighbor
 		}
 		d.message(kind, LayerICMPv6, b, p)
+	default:
+		p.giveUp(IPProtocol, uint16(ip.protocol))
 	}
 }
 
@@ -154,12 +167,25 @@ func (d *Decoder) udp(ip *datagram, b []byte, p *Packet) {
 		p.malformed(BadUDPLength)
 	case p.DstPort == portRoCE:
 		d.roce2(ip, size-udpSize, p)
-	case p.DstPort == portVXLAN && isVXLAN(b[udpSize:]):
-		d.vxlan(b[udpSize:], p)
-	default:
+	case !d.overUDP(b[udpSize:], p):
 		d.mark(LayerPayload, b[udpSize:])
 		p.Kind, p.Payload, p.PayloadLen = KindUDP, b[udpSize:], uint32(room-udpSize)
 	}
+}
+
+// overUDP decodes a UDP payload that holds other packets, and reports false for any other.
+func (d *Decoder) overUDP(b []byte, p *Packet) bool {
+	switch p.DstPort {
+	case portVXLAN:
+		return d.vxlan(VXLAN, b, p)
+	case portLinuxVXLAN:
+		return d.vxlan(LinuxVXLAN, b, p)
+	case portGeneve:
+		return d.geneve(b, p)
+	case portTZSP:
+		return d.tzsp(b, p)
+	}
+	return d.sflow(b, p)
 }
 
 func (d *Decoder) tcp(b []byte, p *Packet) {

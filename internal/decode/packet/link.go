@@ -2,17 +2,13 @@ package packet
 
 const (
 	ethernetSize = 14
-	vlanSize     = 4
 
-	etherIPv4     = 0x0800
-	etherARP      = 0x0806
-	etherVLAN     = 0x8100
-	etherIPv6     = 0x86dd
-	etherPause    = 0x8808
-	etherQinQ     = 0x88a8
-	etherLLDP     = 0x88cc
-	etherRoCE     = 0x8915
-	etherEarlyTag = 0x9100 // QinQ before it was standardised
+	etherIPv4  = 0x0800
+	etherARP   = 0x0806
+	etherIPv6  = 0x86dd
+	etherPause = 0x8808
+	etherLLDP  = 0x88cc
+	etherRoCE  = 0x8915
 )
 
 func (d *Decoder) ethernet(b []byte, p *Packet) {
@@ -26,24 +22,11 @@ func (d *Decoder) ethernet(b []byte, p *Packet) {
 	d.network(be.Uint16(b[12:]), b[ethernetSize:], p)
 }
 
-func isTag(etherType uint16) bool {
-	return etherType == etherVLAN || etherType == etherQinQ || etherType == etherEarlyTag
-}
-
 // network decodes what follows an EtherType.
 func (d *Decoder) network(etherType uint16, b []byte, p *Packet) {
-	for tags := 0; isTag(etherType); tags++ {
-		if tags == MaxVLANTags {
-			p.malformed(TunnelTooDeep)
-			return
-		}
-		if len(b) < vlanSize {
-			d.short(p)
-			return
-		}
-		d.mark(LayerVLAN, b[:vlanSize])
-		p.setVLAN(be.Uint16(b), b[0]>>5)
-		etherType, b = be.Uint16(b[2:]), b[vlanSize:]
+	etherType, b, ok := d.tags(etherType, b, p)
+	if !ok {
+		return
 	}
 	switch etherType {
 	case etherIPv4:
@@ -60,12 +43,11 @@ func (d *Decoder) network(etherType uint16, b []byte, p *Packet) {
 		if _, ok := parsePause(b); ok {
 			d.message(KindPause, LayerPause, b, p)
 		}
+	case etherMPLS:
+		d.mpls(b, p)
+	default:
+		p.giveUp(EtherType, etherType)
 	}
-}
-
-func (p *Packet) setVLAN(id uint16, priority uint8) {
-	p.VLAN, p.Priority = id&0x0fff, priority
-	p.Flags |= HasVLAN
 }
 
 // message ends the packet with a control message that is decoded on demand.

@@ -13,13 +13,14 @@ type Kind uint8
 
 // The kinds of packet.
 const (
-	KindOther       Kind = iota // nothing that bears on RDMA
+	KindOther       Kind = iota // nothing that bears on RDMA; see Packet.Wrapping
 	KindRDMA                    // has a BTH
 	KindTCP                     // may be iWARP
 	KindUDP                     // other UDP
 	KindNeighbor                // ARP or IPv6 neighbour discovery; see Packet.Neighbor
 	KindICMP                    // other ICMP or ICMPv6; see Packet.ICMPError
 	KindPause                   // PFC or global pause; see Packet.Pause
+	KindSFlow                   // an sFlow datagram; see Decoder.Samples
 	KindIPoIB                   // captured on an IPoIB interface, above the RDMA layer
 	KindUnknownLink             // a link type that is not supported
 	KindCut                     // RDMA, but the capture cut it before its headers end
@@ -56,12 +57,14 @@ const (
 	HasGRH             // InfiniBand with a GRH, or RoCE v1
 	HasVLAN            // Priority and VLAN are set
 	HasMACs            // SrcMAC and DstMAC are both set
-	Mirrored           // arrived through ERSPAN
+	Mirrored           // a mirror sent it through a tunnel
 	Outgoing           // the capture says that its own host sent it
 	Incoming           // the capture says that its own host received it
 	FECN
 	BECN
 	BadVCRC
+	Stamped     // a mirror's own timestamp has corrected Time
+	HasDCHeader // a DC packet whose layout is known; see Packet.Headers
 )
 
 // MAC is an Ethernet address.
@@ -79,13 +82,12 @@ type Packet struct {
 
 	// Payload is borrowed from the frame and may be shorter than PayloadLen. It
 	// is what follows the RDMA headers without pad or ICRC, or the TCP payload, or
-	// the whole ARP, ICMP or pause message.
+	// the whole ARP, ICMP, pause or sFlow message.
 	Payload    []byte
 	PayloadLen uint32 // from the headers' lengths, so right even when cut
 	Size       uint32 // the IP packet, the RoCE v1 packet from its GRH, or the InfiniBand packet
 
-	// Tunnel keeps overlay networks apart, since their addresses may repeat:
-	// 0, or 1<<24 plus the VXLAN network identifier.
+	// Tunnel keeps overlay networks apart, since their addresses may repeat. It is an Overlay.
 	Tunnel uint32
 
 	DestQP ib.QPN

@@ -29,6 +29,9 @@ func (d *Decoder) roce2(ip *datagram, size int, p *Packet) {
 // transportHeaders decodes b, the captured part of the size bytes from the BTH
 // to the end of the ICRC. It reports whether there is an ICRC to verify.
 func (d *Decoder) transportHeaders(b []byte, size int, p *Packet) bool {
+	if len(b) >= bth.BaseLen && bth.Opcode(b[0]).IsDC() {
+		return d.dc(b, size, p)
+	}
 	if len(b) < size {
 		d.cutTransport(b, size, p)
 		return false
@@ -39,7 +42,7 @@ func (d *Decoder) transportHeaders(b []byte, size int, p *Packet) bool {
 		p.malformed(ShortRDMA)
 		return false
 	}
-	p.setTransport(h)
+	p.setTransport(h, h.Opcode.Headers())
 	p.Payload, p.PayloadLen, p.ICRC = h.Payload, uint32(len(h.Payload)), h.ICRC
 	if d.Trace != nil {
 		d.Trace.add(LayerBTH, h.Contents)
@@ -61,7 +64,7 @@ func (d *Decoder) cutTransport(b []byte, size int, p *Packet) {
 		p.malformed(ShortRDMA)
 		return
 	}
-	p.setTransport(h)
+	p.setTransport(h, h.Opcode.Headers())
 	p.PayloadLen = uint32(payload)
 	if err != nil {
 		p.Kind, p.Length = KindCut, 0
@@ -79,7 +82,7 @@ func payloadSize(base []byte, size int) int {
 	return size - bth.Opcode(base[0]).HeaderLen() - pad - bth.ICRCLen
 }
 
-func (p *Packet) setTransport(h *bth.BTH) {
+func (p *Packet) setTransport(h *bth.BTH, headers bth.Headers) {
 	p.Kind, p.Opcode, p.PKey, p.DestQP, p.PSN = KindRDMA, h.Opcode, h.PKey, h.DestQP, h.PSN
 	if h.AckReq {
 		p.Flags |= AckRequested
@@ -90,7 +93,6 @@ func (p *Packet) setTransport(h *bth.BTH) {
 	if h.BECN {
 		p.Flags |= BECN
 	}
-	headers := h.Opcode.Headers()
 	if headers == 0 {
 		return
 	}

@@ -10,11 +10,18 @@ const (
 	LayerSLL2
 	LayerEthernet
 	LayerVLAN
+	LayerVNTag
+	LayerArista // its timestamp header
+	LayerMPLS   // the whole stack, and a control word
 	LayerIPv4
 	LayerIPv6 // with its extension headers
 	LayerGRE
 	LayerERSPAN
+	LayerSpectrum
+	LayerTZSP
 	LayerVXLAN
+	LayerGeneve
+	LayerSFlow // the datagram's header; the samples are LayerPayload
 	LayerUDP
 	LayerTCP
 	LayerARP
@@ -40,6 +47,8 @@ type Trace struct {
 	// Spans are in the frame's order and never overlap. A header that was cut
 	// or is malformed has none.
 	Spans []Span
+	// Tunnels has, for each tunnel from the outermost on, how many spans precede its contents.
+	Tunnels []int
 	// SrcGID and DstGID come from the GRH, which on InfiniBand a Packet leaves out.
 	SrcGID, DstGID Addr
 
@@ -57,7 +66,9 @@ func (t *Trace) Find(layer Layer) (Span, bool) {
 	return Span{}, false
 }
 
-func (t *Trace) reset(frame []byte) { *t = Trace{Spans: t.Spans[:0], frameCap: cap(frame)} }
+func (t *Trace) reset(frame []byte) {
+	*t = Trace{Spans: t.Spans[:0], Tunnels: t.Tunnels[:0], frameCap: cap(frame)}
+}
 
 // add takes part's offset from its capacity, which spares the decoder from
 // carrying offsets. It holds as long as no slice of the frame has its capacity cut.

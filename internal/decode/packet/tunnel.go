@@ -1,28 +1,8 @@
 package packet
 
 const (
-	greSize      = 4
-	greFieldSize = 4
-	greChecksum  = 0x80
-	greRouting   = 0x40
-	greKey       = 0x20
-	greSequence  = 0x10
-
-	greERSPAN  = 0x88be // type I without a sequence number, type II with one
-	greERSPAN3 = 0x22eb
-	greBridged = 0x6558
-
-	erspan2Size        = 8
-	erspan2TagStripped = 2
-	erspan3Size        = 12
-	erspan3ExtraSize   = 8
-	erspan3FrameType   = 0x7c00
-	erspan3HasExtra    = 0x0001
-
-	vxlanSize   = 8
-	vxlanHasVNI = 0x08
-
-	overlayBit = 1 << 24
+	ecnBits      = 3
+	ecnCongested = 3
 )
 
 // enter forgets the outer packet, keeping only the given flags of it.
@@ -31,94 +11,60 @@ func (d *Decoder) enter(keep Flags, p *Packet) bool {
 		p.malformed(TunnelTooDeep)
 		return false
 	}
-	*p = Packet{Frame: p.Frame, Time: p.Time, Interface: p.Interface, Tunnel: p.Tunnel, Flags: p.Flags & keep}
+	if d.Trace != nil {
+		d.Trace.Tunnels = append(d.Trace.Tunnels, len(d.Trace.Spans))
+	}
+	*p = Packet{Frame: p.Frame, Time: p.Time, Interface: p.Interface, Tunnel: p.Tunnel, Flags: p.Flags & (keep | Stamped)}
 	return true
 }
 
-// enterMirror also forgets the direction, which was the collector's.
+// enterMirror enters a copy. Its direction and any ECN mark were those of the way to the collector.
 func (d *Decoder) enterMirror(p *Packet) bool {
 	p.Flags |= Mirrored
+	d.markedOutside = false
 	return d.enter(Mirrored, p)
 }
 
-func (d *Decoder) enterOverlay(network uint32, p *Packet) bool {
-	p.Tunnel = overlayBit | network
+// enterTunnel enters what carries the packet itself to its destination.
+func (d *Decoder) enterTunnel(p *Packet) bool {
+	d.markedOutside = d.markedOutside || p.TrafficClass&ecnBits == ecnCongested
 	return d.enter(Mirrored|Incoming|Outgoing, p)
 }
 
-func isVXLAN(b []byte) bool { return len(b) >= vxlanSize && b[0]&vxlanHasVNI != 0 }
-
-func (d *Decoder) vxlan(b []byte, p *Packet) {
-	d.mark(LayerVXLAN, b[:vxlanSize])
-	if d.enterOverlay(be.Uint32(b[4:])>>8, p) {
-		d.ethernet(b[vxlanSize:], p)
+// inheritMark does what the tunnel's end will (RFC 6040): switches on the way can mark only the outer header.
+func (d *Decoder) inheritMark(p *Packet) {
+	if d.markedOutside && p.TrafficClass&ecnBits != 0 {
+		p.TrafficClass |= ecnCongested
 	}
 }
 
-func (d *Decoder) gre(b []byte, p *Packet) {
-	if len(b) < greSize {
-		d.short(p)
-		return
+// etherBridged stands for a whole Ethernet frame where a tunnel names its contents by EtherType.
+const etherBridged = 0x6558
+
+// carried decodes the contents of a tunnel.
+func (d *Decoder) carried(etherType uint16, b []byte, p *Packet) {
+	switch {
+	case !d.enterTunnel(p):
+	case etherType == etherBridged:
+		d.ethernet(b, p)
+	default:
+		d.network(etherType, b, p)
 	}
-	flags, version, protocol := b[0], b[1]&7, be.Uint16(b[2:])
-	if version != 0 || flags&greRouting != 0 {
-		return
+}
+
+// mirrored decodes a copy of an Ethernet frame.
+func (d *Decoder) mirrored(b []byte, p *Packet) {
+	if d.enterMirror(p) {
+		d.ethernet(b, p)
 	}
-	size := greSize
-	for _, field := range [...]byte{greChecksum, greKey, greSequence} {
-		if flags&field != 0 {
-			size += greFieldSize
-		}
-	}
+}
+
+// header marks the first size bytes as a layer, or ends the packet if it lacks them.
+func (d *Decoder) header(layer Layer, b []byte, size int, p *Packet) bool {
 	if len(b) < size {
 		d.short(p)
-		return
+		return false
 	}
-	d.mark(LayerGRE, b[:size])
-	switch b = b[size:]; {
-	case protocol == greERSPAN && flags&greSequence != 0:
-		d.erspan2(b, p)
-	case protocol == greERSPAN3:
-		d.erspan3(b, p)
-	// With a key, bridged Ethernet is an overlay (NVGRE) and no mirror.
-	case protocol == greERSPAN, protocol == greBridged && flags&greKey == 0:
-		if d.enterMirror(p) {
-			d.ethernet(b, p)
-		}
-	}
-}
-
-func (d *Decoder) erspan2(b []byte, p *Packet) {
-	if len(b) < erspan2Size {
-		d.short(p)
-		return
-	}
-	d.mark(LayerERSPAN, b[:erspan2Size])
-	if !d.enterMirror(p) {
-		return
-	}
-	if b[2]>>3&3 == erspan2TagStripped {
-		p.setVLAN(be.Uint16(b), b[2]>>5)
-	}
-	d.ethernet(b[erspan2Size:], p)
-}
-
-func (d *Decoder) erspan3(b []byte, p *Packet) {
-	size := erspan3Size
-	if len(b) >= size && b[11]&erspan3HasExtra != 0 {
-		size += erspan3ExtraSize
-	}
-	if len(b) < size {
-		d.short(p)
-		return
-	}
-	d.mark(LayerERSPAN, b[:size])
-	if !d.enterMirror(p) {
-		return
-	}
-	if be.Uint16(b[10:])&erspan3FrameType == 0 {
-		d.ethernet(b[size:], p)
-	} else {
-		d.rawIP(b[size:], p)
-	}
+	d.mark(layer, b[:size])
+	return true
 }
