@@ -25,6 +25,11 @@ type Host struct {
 	Statistics string // as from rdma statistic show
 }
 
+// Ran adds a later command, and what it printed, to the host's output.
+func (h *Host) Ran(command, output string) {
+	h.Output += "$ " + command + "\n" + output
+}
+
 var nonZeroStatistic = regexp.MustCompile(`(\w+) ([1-9]\d*)`)
 
 // Format returns the text of an outcome.
@@ -43,12 +48,26 @@ func (h Host) format(name string) string {
 	for _, line := range log[:min(len(log), maxKernelLines)] {
 		fmt.Fprintf(&text, "kernel: %s", line)
 	}
-	var counters []string
-	for _, match := range nonZeroStatistic.FindAllStringSubmatch(h.Statistics, -1) {
-		counters = append(counters, match[1]+"="+match[2])
-	}
-	fmt.Fprintf(&text, "counters: %s\n", strings.Join(counters, " "))
+	fmt.Fprintf(&text, "counters: %s\n", strings.Join(h.counters(), " "))
 	return text.String()
+}
+
+// counters sums each statistic over the guest's devices.
+func (h Host) counters() []string {
+	var names []string
+	sums := map[string]int{}
+	for _, match := range nonZeroStatistic.FindAllStringSubmatch(h.Statistics, -1) {
+		if sums[match[1]] == 0 {
+			names = append(names, match[1])
+		}
+		n, _ := strconv.Atoi(match[2]) // only digits match
+		sums[match[1]] += n
+	}
+	counters := make([]string, len(names))
+	for i, name := range names {
+		counters[i] = fmt.Sprintf("%s=%d", name, sums[name])
+	}
+	return counters
 }
 
 // Split returns the client's part of an outcome and the server's.

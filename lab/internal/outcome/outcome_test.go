@@ -30,6 +30,15 @@ func TestFormat(t *testing.T) {
 	}
 }
 
+func TestFormatKeepsLaterCommandsAndSumsDevices(t *testing.T) {
+	server := outcome.Host{Statistics: "link rank1/1 sent_pkts 5 rcvd_pkts 1\nlink rank3/1 sent_pkts 7\n"}
+	server.Ran("storage count nvme", "reads=3\n")
+	_, got := outcome.Split(outcome.Format("A fault.", outcome.Host{}, server))
+	if want := "(nothing runs)\n$ storage count nvme\nreads=3\ncounters: sent_pkts=12 rcvd_pkts=1\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestCounter(t *testing.T) {
 	for name, want := range map[string]int{"sent_pkts": 42, "rcvd_rnr_err": 4, "rnr_err": 0, "send_rnr_err": 0} {
 		if got := outcome.Counter(text, name); got != want {

@@ -3,6 +3,7 @@ package pcap
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -49,7 +50,12 @@ func Read(path string) ([]Packet, error) {
 
 // Ethernet returns a file of Ethernet frames with nanosecond times.
 func Ethernet(packets []Packet) ([]byte, error) {
-	return encode(pcapgo.NewWriterNanos, snapLength, layers.LinkTypeEthernet, packets)
+	return Snapped(packets, snapLength)
+}
+
+// Snapped is Ethernet for a capture that keeps only so many bytes of each frame, or all if that is 0.
+func Snapped(packets []Packet, snap uint32) ([]byte, error) {
+	return encode(pcapgo.NewWriterNanos, cmp.Or(snap, snapLength), layers.LinkTypeEthernet, packets)
 }
 
 func encode(newWriter func(io.Writer) *pcapgo.Writer, snap uint32, link layers.LinkType, packets []Packet) ([]byte, error) {
@@ -59,8 +65,9 @@ func encode(newWriter func(io.Writer) *pcapgo.Writer, snap uint32, link layers.L
 		return nil, err
 	}
 	for _, p := range packets {
-		info := gopacket.CaptureInfo{Timestamp: p.Time, CaptureLength: len(p.Data), Length: len(p.Data)}
-		if err := writer.WritePacket(info, p.Data); err != nil {
+		kept := p.Data[:min(len(p.Data), int(snap))]
+		info := gopacket.CaptureInfo{Timestamp: p.Time, CaptureLength: len(kept), Length: len(p.Data)}
+		if err := writer.WritePacket(info, kept); err != nil {
 			return nil, err
 		}
 	}

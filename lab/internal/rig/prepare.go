@@ -13,8 +13,12 @@ import (
 // Prepare builds the guests in folder from the sources in lab/guest, unless they are up to date.
 func Prepare(ctx context.Context, sources, folder string, log io.Writer) error {
 	digest := sha256.New()
-	for _, name := range []string{"prepare", "init", "peer.c"} {
-		source, err := os.ReadFile(filepath.Join(sources, name))
+	entries, err := os.ReadDir(sources)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		source, err := os.ReadFile(filepath.Join(sources, entry.Name()))
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,11 @@ import "github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 type Answer truth.Row
 
 // Answers says what each view should give. A view with no answer is not judged.
-type Answers struct{ Client, Server, Both Answer }
+type Answers struct {
+	Client, Server, Both Answer
+	// Mirror and Hosts take their place for a job of several ranks.
+	Mirror, Hosts Answer
+}
 
 // The errors that applications get.
 const (
@@ -23,7 +27,7 @@ const (
 const anyNumber = truth.NotJudged
 
 // everyView is for a case that looks the same from anywhere.
-func everyView(a Answer) Answers { return Answers{a, a, a} }
+func everyView(a Answer) Answers { return Answers{Client: a, Server: a, Both: a} }
 
 // clientAndBoth leaves the server's tap alone unjudged.
 func clientAndBoth(a Answer) Answers { return Answers{Client: a, Both: a} }
@@ -54,6 +58,12 @@ func troubled(severity, checks string) Answer {
 // with names the error that the application gets.
 func (a Answer) with(symptom string) Answer {
 	a.Symptom = symptom
+	return a
+}
+
+// blaming names the first suspect.
+func (a Answer) blaming(suspect string) Answer {
+	a.Suspect = suspect
 	return a
 }
 

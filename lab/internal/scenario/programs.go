@@ -16,13 +16,21 @@ const (
 	standardFrame = 1518
 )
 
-// Programs are the shell lines that the guests run. The recording ends when the client's does.
+// Programs are the shell lines that the guests run. The recording ends when the client's does, or the last step.
 type Programs struct {
 	Client string
 	// Server, if there is one, starts first.
 	Server string
 	// Listeners is how many ports the server must listen on before the client starts; 1 if 0.
 	Listeners int
+	// Then are run one by one when the client's line has ended. Each must succeed.
+	Then []Step
+}
+
+// Step is a shell line for one guest.
+type Step struct {
+	On   wire.Side
+	Line string
 }
 
 // peers runs guest/peer.c at both ends, with options for each.
@@ -63,13 +71,11 @@ func programFor(seconds int, command string) Programs {
 }
 
 // nvmeTarget exports a RAM disk on port 4420.
-var nvmeTarget = [...]string{
-	wire.Client: "modprobe nvme-rdma",
-	wire.Server: "(modprobe -a nvmet-rdma brd; mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config; " +
-		"cd /sys/kernel/config/nvmet; disk=$PWD/subsystems/disk; mkdir -p $disk/namespaces/1 ports/1; cd $disk; " +
-		"echo 1 >attr_allow_any_host; echo /dev/ram0 >namespaces/1/device_path; echo 1 >namespaces/1/enable; cd ../../ports/1; " +
-		"echo " + serverIPv4 + " >addr_traddr; echo rdma >addr_trtype; echo 4420 >addr_trsvcid; echo ipv4 >addr_adrfam; " +
-		"ln -s $disk subsystems/disk)",
+var nvmeTarget = storageSetup("nvme")
+
+// storageSetup readies both ends of one of the protocols of guest/storage.
+func storageSetup(protocol string) [len(wire.Sides)]string {
+	return [...]string{wire.Client: "storage load " + protocol, wire.Server: "storage serve " + protocol}
 }
 
 // nvme connects to nvmeTarget with the options, does the work, and disconnects.

@@ -24,6 +24,8 @@ type Scenario struct {
 	Run   Programs
 	Fault wire.Fault
 	Want  Answers
+	// MidStream has each view judged a second time, without so many frames at the start of the client's tap.
+	MidStream int
 
 	IWARP bool // Soft-RoCE if false
 	MTU   int  // of both hosts' interfaces; 1500 if 0
@@ -31,13 +33,23 @@ type Scenario struct {
 	Setup [len(wire.Sides)]string
 	// Hide leaves frames out of both captures.
 	Hide wire.Match
+	// SnapLength is how many bytes of each frame are saved; all if 0.
+	SnapLength uint32
 	// NeedsReboot is set if the kernels cannot remove their RDMA devices afterwards.
 	NeedsReboot bool
 }
 
 // All returns every scenario, each with a fault that has seen no frame.
 func All() []Scenario {
-	return slices.Concat(healthyPeers(), healthyPrograms(), settingUp(), refusals(), silences(), slowness(), iwarp())
+	return slices.Concat(
+		healthyPeers(),
+		healthyPrograms(),
+		settingUp(),
+		refusals(),
+		silences(),
+		slowness(),
+		iwarp(),
+	)
 }
 
 // Named returns one scenario, as All does.
@@ -53,15 +65,26 @@ func Named(name string) (Scenario, error) {
 // Rows returns the scenario's lines of truth.tsv.
 func (s Scenario) Rows() []truth.Row {
 	var rows []truth.Row
-	views := []truth.View{truth.Client, truth.Server, truth.Both}
-	for i, a := range []Answer{s.Want.Client, s.Want.Server, s.Want.Both} {
+	views := []truth.View{truth.Client, truth.Server, truth.Both, truth.Mirror, truth.Hosts}
+	for i, a := range []Answer{s.Want.Client, s.Want.Server, s.Want.Both, s.Want.Mirror, s.Want.Hosts} {
 		if a != (Answer{}) {
 			a.Case, a.View = s.Name, views[i]
 			rows = append(rows, truth.Row(a))
 		}
 	}
+	if s.MidStream == 0 {
+		return rows
+	}
+	for _, row := range slices.Clone(rows) {
+		// A connection that has been idle since its handshake is not there to count.
+		row.Skip, row.Connections = s.MidStream, anyNumber
+		rows = append(rows, row)
+	}
 	return rows
 }
+
+// Mirrored reports whether the case is one capture of several hosts, and not one for each end.
+func (s Scenario) Mirrored() bool { return s.Want.Mirror != Answer{} }
 
 // Verify says how an outcome differs from what the scenario is meant to bring
 // about. A busy machine can add faults of its own, such as an ACK timeout.

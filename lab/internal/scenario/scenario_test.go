@@ -45,7 +45,11 @@ func TestCommittedRecordingsAreOfTheDeclaredScenarios(t *testing.T) {
 	words := func(s string) string { return strings.Join(strings.Fields(s), " ") }
 	for _, s := range scenario.All() {
 		text := committedOutcome(t, s.Name)
-		for _, want := range []string{s.What, "client$ " + s.Run.Client, "server$ " + s.Run.Server} {
+		wanted := []string{s.What, "client$ " + s.Run.Client, "server$ " + s.Run.Server}
+		for _, step := range s.Run.Then {
+			wanted = append(wanted, "$ "+step.Line)
+		}
+		for _, want := range wanted {
 			if !strings.Contains(words(text), words(want)) {
 				t.Errorf("the recording of %s lacks %q", s.Name, want)
 			}

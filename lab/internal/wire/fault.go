@@ -12,6 +12,8 @@ type Fault func(*Frame) Fate
 type Fate struct {
 	Dropped bool
 	Delay   time.Duration
+	// TurnedBack sends it to the guest that it came from, once it has passed both taps.
+	TurnedBack bool
 }
 
 // Drop loses the frames that m matches.
@@ -30,6 +32,16 @@ func Delay(m Match, delay time.Duration) Fault {
 		}
 		return Fate{}
 	}
+}
+
+// Hairpin turns back the frames between two hosts in one guest, as a switch would.
+// The MAC addresses in the client end in odd numbers, and those in the server in even ones.
+func Hairpin(f *Frame) Fate {
+	const groupBit, destinationEnd = 1, 5
+	if len(f.Data) <= destinationEnd || f.Data[0]&groupBit != 0 {
+		return Fate{}
+	}
+	return Fate{TurnedBack: (f.Data[destinationEnd]%2 == 1) == FromClient(f)}
 }
 
 // Corrupt flips a payload bit in the RoCE packets that m matches.

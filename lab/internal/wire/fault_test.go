@@ -90,6 +90,7 @@ func TestCountingFaults(t *testing.T) {
 		{"every", wire.Drop(wire.Every(wire.FromServer, 2)), []int{4, 8}},
 		{"after", wire.Drop(wire.After(wire.FromClient, 3)), []int{7, 9}},
 		{"cut", wire.Cut(wire.FromClient, 3), []int{7, 8, 9, 10}},
+		{"not", wire.Drop(wire.Not(wire.After(wire.Any, 2))), []int{1, 2}},
 		{"no share", wire.Drop(wire.Share(wire.Any, 0)), nil},
 		{"whole share", wire.Drop(wire.Share(wire.FromServer, 1)), []int{2, 4, 6, 8, 10}},
 		{"the same share on every run", wire.Drop(wire.Share(wire.Any, 0.5)), dropped(wire.Drop(wire.Share(wire.Any, 0.5)))},
@@ -98,6 +99,25 @@ func TestCountingFaults(t *testing.T) {
 	for _, test := range tests {
 		if got := dropped(test.fault); !slices.Equal(got, test.want) {
 			t.Errorf("%s: lost %v, want %v", test.name, got, test.want)
+		}
+	}
+}
+
+func TestHairpinTurnsBackOnlyWhatIsForTheSameGuest(t *testing.T) {
+	for _, test := range []struct {
+		from wire.Side
+		to   []byte
+		want bool
+	}{
+		{wire.Client, []byte{2, 0, 0, 0, 0, 13}, true},
+		{wire.Client, []byte{2, 0, 0, 0, 0, 12}, false},
+		{wire.Server, []byte{2, 0, 0, 0, 0, 14}, true},
+		{wire.Server, []byte{2, 0, 0, 0, 0, 1}, false},
+		{wire.Client, bytes.Repeat([]byte{0xff}, 6), false},
+		{wire.Client, nil, false},
+	} {
+		if got := wire.Hairpin(wire.NewFrame(test.from, test.to)).TurnedBack; got != test.want {
+			t.Errorf("from the %s to % x: got %v", test.from, test.to, got)
 		}
 	}
 }

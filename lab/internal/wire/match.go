@@ -14,6 +14,11 @@ func All(parts ...Match) Match {
 	}
 }
 
+// Not matches what m does not.
+func Not(m Match) Match {
+	return func(f *Frame) bool { return !m(f) }
+}
+
 // Nth picks the given frames, counted from 1, among those that m matches.
 func Nth(m Match, nth ...int) Match {
 	return counting(m, func(n int) bool { return slices.Contains(nth, n) })

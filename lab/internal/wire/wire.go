@@ -83,6 +83,9 @@ func (w *Wire) carry(f *Frame) {
 	}
 	switch {
 	case fate.Dropped:
+	case fate.TurnedBack:
+		w.tap(f.From.other(), f)
+		w.write(f.From, f)
 	case fate.Delay > 0:
 		w.delayed = append(w.delayed, delayedFrame{time.Now().Add(fate.Delay), f})
 		slices.SortStableFunc(w.delayed, func(a, b delayedFrame) int { return a.due.Compare(b.due) })
@@ -103,6 +106,10 @@ func (w *Wire) deliverOldest() {
 func (w *Wire) deliver(f *Frame) {
 	to := f.From.other()
 	w.tap(to, f)
+	w.write(to, f)
+}
+
+func (w *Wire) write(to Side, f *Frame) {
 	// A failed write is noticed as a failed read is.
 	_, _ = w.ends[to].Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(f.Data))), f.Data...))
 }

@@ -69,3 +69,23 @@ func TestADelayedFrameIsOvertaken(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAFrameThatIsTurnedBackPassesEachTapOnce(t *testing.T) {
+	client, clientEnd := net.Pipe()
+	server, serverEnd := net.Pipe()
+	defer client.Close()
+	defer server.Close()
+	w := wire.Join(clientEnd, serverEnd)
+	w.Start(func(*wire.Frame) wire.Fate { return wire.Fate{TurnedBack: true} })
+	sent := [...]byte{0, 0, 0, 1, 'a'}
+	if _, err := client.Write(sent[:]); err != nil {
+		t.Fatal(err)
+	}
+	var got [len(sent)]byte
+	if _, err := io.ReadFull(client, got[:]); err != nil || got != sent {
+		t.Fatalf("got % x, %v", got, err)
+	}
+	if taps := w.Stop(); len(taps[wire.Client]) != 1 || len(taps[wire.Server]) != 1 {
+		t.Errorf("the taps saw %d and %d frames", len(taps[wire.Client]), len(taps[wire.Server]))
+	}
+}
