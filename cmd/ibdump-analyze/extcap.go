@@ -97,7 +97,7 @@ func (r *extcapRequest) stream(ctx context.Context, e *env) error {
 	if r.filter != "" {
 		return errors.New(extcap.FilterRefusal)
 	}
-	src, _, err := device.Open(strings.TrimPrefix(r.name, extcap.Prefix), r.ring.options())
+	src, caveat, err := device.Open(strings.TrimPrefix(r.name, extcap.Prefix), r.ring.options())
 	if err != nil {
 		return err
 	}
@@ -109,6 +109,9 @@ func (r *extcapRequest) stream(ctx context.Context, e *env) error {
 	}
 	stats, err := live.Forward(ctx, src, rec, r.ring.snapLength)
 	// Wireshark shows whatever is written here once the capture has ended.
+	if caveat != "" {
+		e.warnf("%s", caveat)
+	}
 	if losses := stats.Losses(); losses != "" {
 		e.warnf("%s", losses)
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -33,6 +35,7 @@ packet socket. Both need Linux and CAP_NET_RAW. "-i -" reads a capture from a
 pipe, on any system.`,
 		Example: `  ibdump-analyze live -i mlx5_0
   ibdump-analyze live -i mlx5_0:1 -w night.pcapng --ring-size 4G --stop-on error
+  ibdump-analyze live -i mlx5_0 -i mlx5_1 -i mlx5_2 -w node7.pcapng
   ibdump -d mlx5_0 -w - | ibdump-analyze live -i -
   ssh node7 tcpdump -U -i mlx5_0 -w - | ibdump-analyze live -i - --tui`,
 		Args:              noArguments,
@@ -60,6 +63,8 @@ func (l *liveFlags) run(ctx context.Context, e *env) error {
 		}
 		defer listener.Close()
 	}
+	ctx, release := untilHangup(ctx)
+	defer release()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	session, info, err := l.start(ctx, e)
@@ -80,6 +85,15 @@ func (l *liveFlags) run(ctx context.Context, e *env) error {
 	return l.conclude(e, session, printer, err)
 }
 
+// untilHangup ends the capture in good order when the terminal goes away, unless
+// nohup has said to go on. Further hangups are caught too: the shell sends its own.
+func untilHangup(ctx context.Context) (context.Context, context.CancelFunc) {
+	if signal.Ignored(syscall.SIGHUP) {
+		return ctx, func() {}
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
+}
+
 // conclude reports on what was captured, even if the capture then failed.
 func (l *liveFlags) conclude(e *env, session *live.Session, printer live.Printer, outputErr error) error {
 	captureErr := session.Wait()
@@ -98,14 +112,14 @@ func (l *liveFlags) conclude(e *env, session *live.Session, printer live.Printer
 
 func (l *liveFlags) checkStreams(e *env) error {
 	switch {
-	case l.name == outfile.Standard && isTerminal(e.stdin):
+	case l.piped() && isTerminal(e.stdin):
 		return usagef("-i - reads a capture from a pipe, and standard input is a terminal")
 	case l.write == outfile.Standard && isTerminal(e.stdout):
 		return usagef("-w - writes packets, and standard output is a terminal")
 	case l.tui && !isTerminal(e.stdout):
 		return usagef("--tui needs a terminal; use --format json in a pipeline")
 	}
-	if stdin, ok := e.stdin.(*os.File); ok && l.name == outfile.Standard {
+	if stdin, ok := e.stdin.(*os.File); ok && l.piped() {
 		in, _ := stdin.Stat()
 		if out, err := os.Stat(l.write); err == nil && os.SameFile(in, out) && out.Mode().IsRegular() {
 			return &outfile.Error{Name: l.write, Err: outfile.ErrIsInput}
@@ -116,11 +130,12 @@ func (l *liveFlags) checkStreams(e *env) error {
 
 // start opens the source before the file, so that a capture that cannot start overwrites nothing.
 func (l *liveFlags) start(ctx context.Context, e *env) (*live.Session, source.Info, error) {
-	src, caveat, err := l.open(e)
+	src, caveats, err := l.open(e)
 	if err != nil {
 		return nil, source.Info{}, err
 	}
 	config, info := l.sessionConfig(), src.Info()
+	config.Caveats = caveats
 	if l.write != "" {
 		options := recording(l.write, info)
 		options.RingBytes, options.RingFiles = int64(l.ringBytes), l.ringFiles
@@ -132,22 +147,28 @@ func (l *liveFlags) start(ctx context.Context, e *env) (*live.Session, source.In
 		}
 	}
 	session := live.Start(ctx, src, config)
-	e.warnf("capturing %s through %s", info.Name, info.Method)
-	if caveat != "" {
+	for _, iface := range info.Interfaces() {
+		e.warnf("capturing %s through %s", iface.Name, iface.Method)
+	}
+	for _, caveat := range caveats {
 		e.warnf("%s", caveat)
 	}
 	return session, info, nil
 }
 
-func (l *liveFlags) open(e *env) (src source.Source, caveat string, err error) {
-	if l.name == outfile.Standard {
-		return source.NewPipe(e.stdin), "", nil
+func (l *liveFlags) open(e *env) (src source.Source, caveats []string, err error) {
+	if l.piped() {
+		return source.NewPipe(e.stdin), nil, nil
 	}
-	return device.Open(l.name, l.deviceOptions())
+	return device.OpenAll(l.names, l.deviceOptions())
 }
 
 func recording(name string, info source.Info) recorder.Options {
-	return recorder.Options{Name: name, Application: program + " " + versionText(), Interface: info.Name, Link: info.Link}
+	options := recorder.Options{Name: name, Application: program + " " + versionText()}
+	for _, iface := range info.Interfaces() {
+		options.Interfaces = append(options.Interfaces, recorder.Interface{Name: iface.Name, Link: iface.Link})
+	}
+	return options
 }
 
 func (l *liveFlags) printer(e *env) live.Printer {

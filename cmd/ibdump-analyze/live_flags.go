@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ type ringFlags struct {
 
 func (r *ringFlags) register(flags *pflag.FlagSet, snapShorthand string) {
 	r.buffer = device.DefaultRingBytes
-	flags.Var(&r.buffer, "buffer", "`SIZE` of the ring that packets arrive in; a sniffer QP locks it in memory")
+	flags.Var(&r.buffer, "buffer", "`SIZE` of the ring that each source's packets arrive in; a sniffer QP locks it in memory")
 	flags.IntVarP(&r.snapLength, "snapshot-length", snapShorthand, 0, "keep this many `BYTES` of each packet; 0 keeps all")
 }
 
@@ -43,8 +44,9 @@ func (r *ringFlags) options() device.Options {
 
 type liveFlags struct {
 	ringFlags
-	name, method, clock string
-	notPromiscuous      bool
+	names          []string
+	method, clock  string
+	notPromiscuous bool
 
 	config live.Config
 	stopOn string
@@ -61,7 +63,7 @@ type liveFlags struct {
 func (l *liveFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	l.method, l.clock, l.stopOn, l.format = "auto", "auto", "never", "text"
-	flags.StringVarP(&l.name, "interface", "i", "", "capture this `DEVICE`[:PORT], network interface, or - for a pipe")
+	flags.StringArrayVarP(&l.names, "interface", "i", nil, "capture this `DEVICE`[:PORT], network interface, or - for a pipe; repeat it for several")
 	_ = cmd.RegisterFlagCompletionFunc("interface", completeDevices) // The flag exists.
 	choiceFlag(cmd, flags, &l.method, "source", "how to capture a device", "auto", string(device.Verbs), string(device.Socket))
 	choiceFlag(cmd, flags, &l.clock, "clock", "what stamps a sniffer QP's packets; auto prefers the adapter", "auto", "system")
@@ -88,13 +90,15 @@ func (l *liveFlags) register(cmd *cobra.Command) {
 // check refuses flags that would be ignored or would contradict each other.
 func (l *liveFlags) check(flags *pflag.FlagSet) error {
 	for _, name := range []string{"source", "clock", "buffer", "no-promiscuous-mode"} {
-		if l.name == outfile.Standard && flags.Changed(name) {
+		if l.piped() && flags.Changed(name) {
 			return usagef("--%s does not apply to a pipe", name)
 		}
 	}
 	switch ring := l.ringBytes > 0; {
-	case l.name == "":
+	case len(l.names) == 0 || slices.Contains(l.names, ""):
 		return usagef("say what to capture with -i; \"%s devices\" lists the choices", program)
+	case l.piped() && len(l.names) > 1:
+		return usagef("-i - cannot be combined with another -i, since a pipe's times are not this host's")
 	case l.snapLength < 0, l.config.Duration < 0, l.config.StopDelay < 0:
 		return usagef("a snap length or a time cannot be negative")
 	case l.config.Analysis.MaxConnections < 1:
@@ -116,6 +120,8 @@ func (l *liveFlags) check(flags *pflag.FlagSet) error {
 	}
 	return nil
 }
+
+func (l *liveFlags) piped() bool { return slices.Contains(l.names, outfile.Standard) }
 
 func (l *liveFlags) deviceOptions() device.Options {
 	options := l.options()

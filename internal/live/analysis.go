@@ -43,7 +43,7 @@ type analysis struct {
 func newAnalysis(s *Session, cfg Config, stop func()) *analysis {
 	cfg.Analysis.MaxConnections = cmp.Or(cfg.Analysis.MaxConnections, DefaultMaxConnections)
 	cfg.Analysis.Name = cmp.Or(cfg.Analysis.Name, s.intake.info.Name)
-	a := &analysis{Session: s, cfg: cfg, stop: stop, analyzer: analyzer.New(cfg.Analysis), tally: newTally()}
+	a := &analysis{Session: s, cfg: cfg, stop: stop, analyzer: analyzer.New(cfg.Analysis), tally: newTally(), warnings: slices.Clone(cfg.Caveats)}
 	a.tracker = tracker{urgent: cmp.Or(cfg.StopOn, analyzer.SeverityError), counts: a.tally.Findings}
 	r := a.report()
 	r.Partial = true
@@ -72,7 +72,7 @@ func (a *analysis) run() error {
 
 func (a *analysis) consume(p *parcel) {
 	if a.halted == nil {
-		a.warnings = append(a.warnings, p.Warnings[:min(len(p.Warnings), maxWarnings-len(a.warnings))]...)
+		a.warnings = append(a.warnings, p.Warnings[:min(len(p.Warnings), max(maxWarnings-len(a.warnings), 0))]...)
 	}
 	for frames, drop := range p.Runs() {
 		a.addFrames(frames)
@@ -109,7 +109,7 @@ func (a *analysis) addDrop(d source.Drop) {
 	}
 	a.analyzer.AddDrops(d.Count)
 	if a.cfg.Recorder != nil {
-		a.cfg.Recorder.AddDrops(d.Count)
+		a.cfg.Recorder.AddDrops(d.Interface, d.Count)
 	}
 }
 

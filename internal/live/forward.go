@@ -36,7 +36,7 @@ func forward(p *parcel, rec *recorder.Recorder) error {
 				return err
 			}
 		}
-		rec.AddDrops(drop.Count)
+		rec.AddDrops(drop.Interface, drop.Count)
 	}
 	return rec.Flush()
 }

@@ -73,6 +73,11 @@ func Summary(s *Snapshot, stats Stats) []string {
 			lines = append(lines, fmt.Sprintf("frames %d to %d are in %s", f.First, f.First+f.Frames-1, f.Name))
 		}
 	}
+	if len(s.Files) > 0 {
+		if last := s.Files[len(s.Files)-1]; last.First+last.Frames <= stats.Packets {
+			lines = append(lines, fmt.Sprintf("frames %d to %d could not be saved", last.First+last.Frames, stats.Packets))
+		}
+	}
 	return lines
 }
 

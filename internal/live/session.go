@@ -34,6 +34,8 @@ type Config struct {
 	StopDelay time.Duration
 	// SnapLength, unless 0, is how many bytes of each frame are kept.
 	SnapLength int
+	// Caveats are what the source will not show. The report repeats them.
+	Caveats []string
 	// Recorder, if set, saves the frames. The session closes it.
 	Recorder *recorder.Recorder
 }

@@ -31,10 +31,11 @@ type Port struct {
 	Device string `json:"device"`
 	Number int    `json:"port"`
 	// Driver is the kernel's, as in "mlx5_core" or "rxe".
-	Driver string `json:"driver"`
-	Link   string `json:"link_layer"`
-	IWARP  bool   `json:"iwarp"`
-	State  string `json:"state"`
+	Driver   string `json:"driver"`
+	Firmware string `json:"firmware,omitempty"`
+	Link     string `json:"link_layer"`
+	IWARP    bool   `json:"iwarp"`
+	State    string `json:"state"`
 	// MTU is the active RDMA MTU, or 0 if libibverbs could not tell.
 	MTU          int    `json:"mtu"`
 	LID          int    `json:"lid,omitempty"`
@@ -46,6 +47,12 @@ type Port struct {
 	Advice string `json:"advice"`
 	// Problem is what stands in the way of Method, with its cure.
 	Problem string `json:"problem,omitempty"`
+	// Caveat is what Method will not show.
+	Caveat string `json:"caveat,omitempty"`
+
+	// vport is set for what switchdev mode lists beside the first port. A sniffer
+	// on it is the same as one on that port.
+	vport bool
 }
 
 // GID is an entry of a port's GID table that is in use.
@@ -59,13 +66,40 @@ type GID struct {
 // Name is what "live -i" calls the port.
 func (p *Port) Name() string { return fmt.Sprintf("%s:%d", p.Device, p.Number) }
 
-// List returns every port. It reads sysfs, so it needs no privilege, and asks the
+// MAC is the address of the port's interface, or "".
+func (p *Port) MAC() string { return read(class("net", p.Interface, "address")) }
+
+// Find returns the port called "DEVICE" or "DEVICE:PORT".
+func Find(name string) (Port, error) {
+	ports, err := readPorts()
+	if err != nil {
+		return Port{}, err
+	}
+	if p := named(ports, name); p != nil {
+		return *p, nil
+	}
+	return Port{}, unknown(name, "RDMA device", ports)
+}
+
+func named(ports []Port, name string) *Port {
+	if at := slices.IndexFunc(ports, func(p Port) bool { return p.Name() == name || p.Device == name }); at >= 0 {
+		return &ports[at]
+	}
+	return nil
+}
+
+func physical(ports []Port) []Port {
+	return slices.DeleteFunc(slices.Clone(ports), func(p Port) bool { return p.vport })
+}
+
+// List returns every physical port. It reads sysfs, so it needs no privilege, and asks the
 // libibverbs of that name only for what sysfs lacks.
 func List(library string) ([]Port, error) {
 	ports, err := readPorts()
 	if err != nil || len(ports) == 0 {
 		return ports, err
 	}
+	ports = physical(ports)
 	devices, libraryErr := verbs.Devices(library)
 	for i := range ports {
 		p, problem := &ports[i], libraryErr

@@ -40,7 +40,7 @@ func TestListWithoutLibrary(t *testing.T) {
 		standin.Adapter{Name: "rxe0", Driver: "rxe", Link: device.Ethernet, Interface: "eth0"},
 		standin.Adapter{Name: "siw0", Driver: "siw", Link: device.Ethernet, Interface: "eth0"},
 	)
-	const want = `mlx5_1:1  InfiniBand, active, driver mlx5_core, LID 7
+	const want = `mlx5_1:1  InfiniBand, active, driver mlx5_core, firmware 22.39.1002, LID 7
   GID 0      fe80::ff:fe00:1
   capture    only ibdump can tell this adapter's firmware to sniff InfiniBand: ibdump -d mlx5_1 -i 1 -w - | ibdump-analyze live -i -
 
@@ -63,7 +63,7 @@ siw0:1  Ethernet (iWARP), active, driver siw
 func TestListAndOpenThroughTheLibrary(t *testing.T) {
 	library := standin.Build(t)
 	for fault, want := range map[string]string{
-		"":            "driver mlx5_core, RDMA MTU 4096",
+		"":            "driver mlx5_core, firmware 22.39.1002, RDMA MTU 4096",
 		"no-access":   "problem    cannot open standin0: permission denied",
 		"no-provider": "problem    libibverbs does not list standin0",
 		"no-kernel":   "problem    the kernel offers no RDMA devices",
@@ -77,13 +77,46 @@ func TestListAndOpenThroughTheLibrary(t *testing.T) {
 		t.Errorf("no cure for a missing library in:\n%s", got)
 	}
 	for driver, want := range map[string]string{
-		"mlx4_core": "log_num_mgm_entry_size=-1", "mlx5_core": "physical function", "bnxt_en": "rdma-core",
+		"mlx4_core": "log_num_mgm_entry_size=-1", "mlx5_core": "physical function", "bnxt_en": "roce_mirror",
 		"ice": "mirror its switch port", "rxe": "leave out --source",
 	} {
 		standin.Scenario{Fault: "flow-unsupported", Driver: driver}.Set(t)
 		_, _, err := device.Open(standin.Device, device.Options{Library: library, Method: device.Verbs})
 		wantError(t, err, want)
 	}
+}
+
+func TestListKnowsBondsAndVports(t *testing.T) {
+	members := []string{"p0", "p1"}
+	standin.Sysfs(t,
+		standin.Adapter{Name: "mlx4_0", Driver: "mlx4_core", Link: device.Ethernet, Interface: "bond0", Members: members},
+		standin.Adapter{Name: "mlx4_1", Driver: "mlx4_core", Link: device.InfiniBand, Interface: "ib0"},
+		standin.Adapter{Name: "mlx5_0", Driver: "mlx5_core", Link: device.Ethernet, Interface: "eth0", Vports: 3},
+		standin.Adapter{Name: "mlx5_1", Driver: "mlx5_core", Link: device.Ethernet, Interface: "bond1", Members: []string{"eth1", "eth0"}},
+		standin.Adapter{Name: "mlx5_bond_0", Driver: "mlx5_core", Link: device.Ethernet, Interface: "bond2", Members: members},
+	)
+	ports, err := device.List(noLibrary)
+	caveats := map[string]string{}
+	for _, p := range ports {
+		caveats[p.Name()], _, _ = strings.Cut(p.Caveat, ", so")
+		if strings.Contains(p.Advice, "SR-IOV turned off, and firmware 2.33.5000") != (p.Device == "mlx4_1") {
+			t.Errorf("%s has the advice %q", p.Name(), p.Advice)
+		}
+	}
+	if diff := cmp.Diff(map[string]string{
+		"mlx4_0:1": "", "mlx4_1:1": "", "mlx5_0:1": "",
+		"mlx5_1:1":      "mlx5_1 shows one member of the bond of eth1 and eth0; the rest needs -i mlx5_0",
+		"mlx5_bond_0:1": "mlx5_bond_0 is a bond of p0 and p1, and its sniffer probably shows one of them only",
+	}, caveats); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestOpenAllLeavesNothingOpenWhenOneFails(t *testing.T) {
+	opts := device.Options{Library: standin.Build(t)}
+	standin.Scenario{}.Set(t) // It looks for leaks.
+	_, _, err := device.OpenAll([]string{standin.Device, "absent9"}, opts)
+	wantError(t, err, "absent9")
 }
 
 func wantError(t *testing.T, err error, want string) {

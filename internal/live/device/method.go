@@ -5,6 +5,7 @@ import "fmt"
 const (
 	mirrorAdvice = "mirror its switch port to another interface, and capture there"
 	mlx4Option   = `the module option "mlx4_core log_num_mgm_entry_size=-1"`
+	bnxtNeeds    = "firmware with the roce_mirror capability, and a kernel and rdma-core from late 2025"
 )
 
 func (p *Port) software() bool { return p.Driver == "rxe" || p.Driver == "siw" }
@@ -21,10 +22,19 @@ func (p *Port) choose() {
 	case p.Driver == "mlx5_core":
 		p.Method, p.Advice = Verbs, "a sniffer QP"
 	case p.Driver == "mlx4_core":
-		p.Method, p.Advice = Verbs, "a sniffer QP, given "+mlx4Option
+		p.Method, p.Advice = Verbs, "a sniffer QP, given "+p.mlx4Needs()
+	case p.Driver == "bnxt_en":
+		p.Method, p.Advice = Verbs, "a sniffer QP, given "+bnxtNeeds
 	default:
 		p.Method, p.Advice = Verbs, "a sniffer QP, if the driver has one, which few do; otherwise "+mirrorAdvice
 	}
+}
+
+func (p *Port) mlx4Needs() string {
+	if p.Link == InfiniBand {
+		return mlx4Option + ", SR-IOV turned off, and firmware 2.33.5000 or later"
+	}
+	return mlx4Option
 }
 
 func (p *Port) ibdumpCommand() string {
@@ -39,11 +49,11 @@ func (p *Port) cure() string {
 	case p.Method != Verbs:
 		return p.Advice
 	case p.Driver == "mlx4_core":
-		return "set " + mlx4Option + " and reload the driver"
+		return "it needs " + p.mlx4Needs() + "; reload the driver after a change"
 	case p.Driver == "mlx5_core":
 		return "capture on the physical function if this is a virtual one, update the firmware, or " + mirrorAdvice
 	case p.Driver == "bnxt_en":
-		return "update the kernel and rdma-core, which gained this adapter's sniffer in late 2025, or " + mirrorAdvice
+		return "it needs " + bnxtNeeds + "; otherwise " + mirrorAdvice
 	}
 	return mirrorAdvice
 }

@@ -37,8 +37,8 @@ func Open(name string, opts Options) (src source.Source, caveat string, err erro
 	if err != nil {
 		return nil, "", err
 	}
-	if at := slices.IndexFunc(ports, func(p Port) bool { return p.Name() == name || p.Device == name }); at >= 0 {
-		return ports[at].open(opts)
+	if p := named(ports, name); p != nil {
+		return p.open(opts)
 	}
 	var owner *Port
 	if at := slices.IndexFunc(ports, func(p Port) bool { return p.Interface == name }); at >= 0 {
@@ -58,6 +58,30 @@ func Open(name string, opts Options) (src source.Source, caveat string, err erro
 	return src, caveat, err
 }
 
+// OpenAll opens each as Open does, and merges them.
+func OpenAll(names []string, opts Options) (src source.Source, caveats []string, err error) {
+	var sources []source.Source
+	defer func() {
+		for i := 0; err != nil && i < len(sources); i++ {
+			_ = sources[i].Close() // The first failure is the one to tell.
+		}
+	}()
+	for _, name := range names {
+		src, caveat, err := Open(name, opts)
+		if err != nil {
+			return nil, nil, err
+		}
+		twice := slices.ContainsFunc(sources, func(s source.Source) bool { return s.Info().Name == src.Info().Name })
+		if sources = append(sources, src); twice {
+			return nil, nil, fmt.Errorf("%s would be captured twice; name it once", src.Info().Name)
+		}
+		if caveat != "" {
+			caveats = append(caveats, caveat)
+		}
+	}
+	return source.Merge(sources, opts.SnapLength), caveats, nil
+}
+
 func (p *Port) open(opts Options) (src source.Source, caveat string, err error) {
 	switch cmp.Or(opts.Method, p.Method) {
 	case Verbs:
@@ -68,7 +92,7 @@ func (p *Port) open(opts Options) (src source.Source, caveat string, err error) 
 		if errors.Is(err, verbs.ErrCannotSniff) {
 			err = fmt.Errorf("%w; %s", err, p.cure())
 		}
-		return src, "", err
+		return src, p.Caveat, err
 	case Socket:
 		if p.Interface == "" {
 			return nil, "", fmt.Errorf("%s has no network interface in sight; name the interface itself, from its network namespace", p.Name())
@@ -98,7 +122,7 @@ func unknown(name, kind string, ports []Port) error {
 		return fmt.Errorf("no %s is called %q, and this machine has no RDMA device; %s", kind, name, NoneFound)
 	}
 	var names []string
-	for _, p := range ports {
+	for _, p := range physical(ports) {
 		names = append(names, p.Name())
 	}
 	if device, _, _ := strings.Cut(name, ":"); slices.ContainsFunc(ports, func(p Port) bool { return p.Device == device }) {

@@ -71,12 +71,15 @@ func readPort(device string, number int) Port {
 	p := Port{
 		Device: device, Number: number, Driver: readDriver(dir), IWARP: strings.HasSuffix(read(dir, "node_type"), "RNIC"),
 		Link: read(portDir, "link_layer"), State: strings.ToLower(state), LID: readNumber(portDir, "lid"),
+		Firmware: read(dir, "fw_ver"),
 	}
+	p.vport = p.Driver == "mlx5_core" && p.Link == Ethernet && number > 1 && len(numbered(portDir, "gids")) == 0
 	p.GIDs = p.readGIDs(portDir)
 	if p.Interface = p.findInterface(dir); p.Interface != "" {
 		p.InterfaceMTU = readNumber(class("net", p.Interface, "mtu"))
 	}
 	p.choose()
+	p.Caveat = p.bondCaveat()
 	return p
 }
 

@@ -32,6 +32,9 @@ func (p *Port) lines() []string {
 	if p.IWARP {
 		facts[0] += " (iWARP)"
 	}
+	if p.Firmware != "" {
+		facts = append(facts, "firmware "+p.Firmware)
+	}
 	if p.MTU > 0 {
 		facts = append(facts, fmt.Sprintf("RDMA MTU %d", p.MTU))
 	}
@@ -57,6 +60,9 @@ func (p *Port) lines() []string {
 		row("capture", fmt.Sprintf("\"live -i %s\" uses %s", p.Name(), p.Advice))
 	} else {
 		row("capture", p.Advice)
+	}
+	if p.Caveat != "" {
+		row("caveat", p.Caveat)
 	}
 	if p.Problem != "" {
 		row("problem", p.Problem)

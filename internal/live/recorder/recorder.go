@@ -4,7 +4,6 @@
 package recorder
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,8 +31,15 @@ type Options struct {
 	// is deleted to make room. Each may run over by one frame.
 	RingBytes int64
 	RingFiles int
-	// Application and Interface are recorded in each file.
-	Application, Interface string
+	// Application and Interfaces are recorded in each file. If there are several
+	// interfaces, a frame's Interface is the index of one.
+	Application string
+	Interfaces  []Interface
+}
+
+// Interface is where frames come from.
+type Interface struct {
+	Name string
 	// Link is 0 if only the first frame can tell.
 	Link capture.LinkType
 }
@@ -53,15 +59,26 @@ type Recorder struct {
 	keep   uint64
 
 	file   *os.File
+	sink   *sink
 	writer *pcapng.Writer
-	// Statistics count from the start of each file, so that the files add up.
-	dropped, stated uint64
-	latest          capture.Frame
+	// tallies count from the start of each file, so that the files add up.
+	tallies []tally
+	latest  time.Time
+}
+
+// tally is the statistics of an interface.
+type tally struct {
+	index           int
+	link            capture.LinkType
+	frames, dropped uint64
 }
 
 // Create starts the first file.
 func Create(opts Options) (*Recorder, error) {
-	r := &Recorder{opts: opts, latest: capture.Frame{Link: opts.Link}}
+	r := &Recorder{opts: opts, tallies: make([]tally, max(len(opts.Interfaces), 1))}
+	for i, iface := range opts.Interfaces {
+		r.tallies[i] = tally{index: i, link: iface.Link}
+	}
 	if err := r.start(1); err != nil {
 		return nil, err
 	}
@@ -70,11 +87,29 @@ func Create(opts Options) (*Recorder, error) {
 
 func (r *Recorder) current() *File { return &r.files[len(r.files)-1] }
 
-func (r *Recorder) describe(err error) error {
-	if err == nil {
-		return nil
+// tallyOf takes all the interfaces within one source, such as a pipe, as one.
+func (r *Recorder) tallyOf(iface int) *tally { return &r.tallies[min(iface, len(r.tallies)-1)] }
+
+// failed takes back the frames that never reached the file, and cuts off a part of one.
+func (r *Recorder) failed(err error) error {
+	r.current().Frames -= uint64(len(r.sink.pending))
+	r.sink.pending = nil
+	if r.file != nil && r.sink.whole < r.sink.written {
+		_ = r.file.Truncate(r.sink.whole) // Only a regular file can be cut.
 	}
 	return &outfile.Error{Name: r.current().Name, Err: err}
+}
+
+func (r *Recorder) fileOptions() pcapng.Options {
+	options := pcapng.Options{Application: r.opts.Application}
+	if len(r.opts.Interfaces) == 1 {
+		options.InterfaceName = r.opts.Interfaces[0].Name
+		return options
+	}
+	for i, iface := range r.opts.Interfaces {
+		options.Comment += fmt.Sprintf("Interface %d is %s.\n", i, iface.Name)
+	}
+	return options
 }
 
 func (r *Recorder) start(first uint64) (err error) {
@@ -94,12 +129,15 @@ func (r *Recorder) start(first uint64) (err error) {
 		out = r.file
 	}
 	r.files = append(r.files, File{Name: name, First: first})
-	r.writer = pcapng.NewWriter(out, pcapng.Options{Application: r.opts.Application, InterfaceName: r.opts.Interface})
-	r.dropped, r.stated = 0, 0
-	if r.opts.Link != 0 {
-		_ = r.writer.AddInterface(0, r.opts.Link) // Flush reports it.
+	r.sink = &sink{out: out}
+	r.writer = pcapng.NewWriter(r.sink, r.fileOptions())
+	for i := range r.tallies {
+		t := &r.tallies[i]
+		if t.frames, t.dropped = 0, 0; t.link != 0 {
+			_ = r.writer.AddInterface(t.index, t.link) // Flush reports it.
+		}
 	}
-	if err := r.describe(r.writer.Flush()); err != nil {
+	if err := r.Flush(); err != nil {
 		_ = r.Close()
 		return err
 	}
@@ -121,14 +159,19 @@ func (r *Recorder) Write(f *capture.Frame) error {
 			return err
 		}
 	}
-	if r.latest.Link == 0 {
-		r.latest.Link, r.latest.Interface = f.Link, f.Interface
+	t := r.tallyOf(f.Interface)
+	if t.link == 0 {
+		if t.index, t.link = f.Interface, f.Link; t.dropped > 0 {
+			r.state(t)
+		}
 	}
-	r.latest.Time = f.Time
+	r.latest = f.Time
 	if err := r.writer.WriteFrame(*f); err != nil {
-		return r.describe(err)
+		return r.failed(err)
 	}
+	r.sink.expect(r.writer.Written())
 	r.current().Frames++
+	t.frames++
 	return nil
 }
 
@@ -153,24 +196,29 @@ func (r *Recorder) rotate(next uint64) error {
 // Keep stops the ring from deleting that frame or any later one.
 func (r *Recorder) Keep(frame uint64) { r.keep = frame }
 
-// AddDrops counts frames that were lost before the next one.
-func (r *Recorder) AddDrops(n uint64) { r.dropped += n }
-
-// Flush makes the file complete as it stands, with any new drops.
-func (r *Recorder) Flush() error {
-	if r.dropped != r.stated {
-		r.state()
+// AddDrops states, in their place in the file, that frames were lost before the next one.
+func (r *Recorder) AddDrops(iface int, n uint64) {
+	if n > 0 {
+		t := r.tallyOf(iface)
+		t.dropped += n
+		r.state(t)
 	}
-	return r.describe(r.writer.Flush())
 }
 
-func (r *Recorder) state() {
-	if r.latest.Link == 0 {
-		return
+// Flush makes the file complete as it stands.
+func (r *Recorder) Flush() error {
+	if err := r.writer.Flush(); err != nil {
+		return r.failed(err)
 	}
-	r.stated = r.dropped
-	stats := pcapng.Statistics{Time: r.latest.Time, Received: r.current().Frames + r.dropped, Dropped: r.dropped}
-	_ = r.writer.WriteStatistics(r.latest.Interface, r.latest.Link, stats) // Flush reports it.
+	r.sink.whole = r.sink.written
+	return nil
+}
+
+func (r *Recorder) state(t *tally) {
+	if t.link != 0 {
+		stats := pcapng.Statistics{Time: r.latest, Received: t.frames + t.dropped, Dropped: t.dropped}
+		_ = r.writer.WriteStatistics(t.index, t.link, stats) // Flush reports it.
+	}
 }
 
 // Close ends the current file with its statistics. A second call does nothing.
@@ -178,13 +226,17 @@ func (r *Recorder) Close() error {
 	if r.writer == nil {
 		return nil
 	}
-	r.state()
-	err := r.writer.Flush()
+	for i := range r.tallies {
+		r.state(&r.tallies[i])
+	}
+	err := r.Flush()
 	if r.file != nil {
-		err = cmp.Or(err, r.file.Close())
+		if closeErr := r.file.Close(); err == nil && closeErr != nil {
+			err = &outfile.Error{Name: r.current().Name, Err: closeErr}
+		}
 	}
 	r.writer, r.file = nil, nil
-	return r.describe(err)
+	return err
 }
 
 // Files lists the files that exist, oldest first.

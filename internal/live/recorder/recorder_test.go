@@ -1,17 +1,20 @@
 package recorder_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/live/recorder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 func frame(number uint64) *capture.Frame {
@@ -47,7 +50,7 @@ func TestFileIsCompleteAfterEachFlush(t *testing.T) {
 	r, err := recorder.Create(recorder.Options{Name: name})
 	must(t, err)
 	for n := uint64(1); n <= 3; n++ {
-		r.AddDrops(10)
+		r.AddDrops(0, 10)
 		must(t, errors.Join(r.Write(frame(n)), r.Flush()))
 		if numbers, dropped := read(t, name); uint64(len(numbers)) != n || dropped != 10*n {
 			t.Errorf("after %d frames the file has %d, and %d drops", n, len(numbers), dropped)
@@ -63,7 +66,7 @@ func newRing(t *testing.T, frames uint64) (r *recorder.Recorder, dir string) {
 	t.Cleanup(func() { must(t, r.Close()) })
 	for n := uint64(1); n <= frames; n++ {
 		must(t, r.Write(frame(n)))
-		r.AddDrops(1)
+		r.AddDrops(0, 1)
 	}
 	return r, dir
 }
@@ -110,9 +113,73 @@ func TestRingStopsRatherThanDeleteWhatItKeeps(t *testing.T) {
 	}
 }
 
+func TestEachPortIsAnInterface(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "out.pcapng")
+	r, err := recorder.Create(recorder.Options{Name: name, Interfaces: []recorder.Interface{
+		{Name: "mlx5_0:1", Link: capture.LinkEthernet}, {Name: "mlx5_1:1", Link: capture.LinkEthernet},
+	}})
+	must(t, err)
+	order := []int{1, 0, 1}
+	for i, iface := range order {
+		f := frame(uint64(i + 1))
+		f.Interface = iface
+		must(t, r.Write(f))
+		r.AddDrops(iface, 10)
+	}
+	must(t, r.Close())
+	for i, f := range testenv.Frames(t, name) {
+		if f.Interface != order[i] {
+			t.Errorf("frame %d is on interface %d", i+1, f.Interface)
+		}
+	}
+	file, err := os.ReadFile(name)
+	if numbers, dropped := read(t, name); err != nil || len(numbers) != 3 || dropped != 30 || !bytes.Contains(file, []byte("mlx5_1:1")) {
+		t.Errorf("%d frames and %d drops in %q", len(numbers), dropped, file)
+	}
+}
+
 func TestMissingFolder(t *testing.T) {
 	_, err := recorder.Create(recorder.Options{Name: filepath.Join(t.TempDir(), "absent", "out.pcapng")})
 	if err == nil || !strings.Contains(err.Error(), "its folder does not exist") {
 		t.Errorf("got error %v", err)
+	}
+}
+
+// disk has room for so many bytes.
+type disk struct {
+	bytes.Buffer
+	room int
+}
+
+func (d *disk) Write(p []byte) (int, error) {
+	n, _ := d.Buffer.Write(p[:min(len(p), d.room-d.Len())])
+	if n < len(p) {
+		return n, syscall.ENOSPC
+	}
+	return n, nil
+}
+
+func TestFullDiskClaimsOnlyWhatItHolds(t *testing.T) {
+	for room := 400; room < 200_000; room += 1237 {
+		out := &disk{room: room}
+		r, err := recorder.Create(recorder.Options{Stream: out})
+		for n := uint64(1); err == nil; n++ {
+			if err = r.Write(frame(n)); err == nil && n%700 == 0 {
+				r.AddDrops(0, 1)
+				err = r.Flush()
+			}
+		}
+		if !errors.Is(err, syscall.ENOSPC) || !errors.Is(r.Close(), syscall.ENOSPC) {
+			t.Fatalf("got error %v", err)
+		}
+		reader, err := capture.NewReader(out)
+		must(t, err)
+		var held uint64
+		for _, err := reader.Next(); err == nil; _, err = reader.Next() {
+			held++
+		}
+		if claimed := r.Files()[0].Frames; claimed != held {
+			t.Fatalf("%d bytes hold %d frames, and %d are claimed", room, held, claimed)
+		}
 	}
 }

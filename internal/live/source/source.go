@@ -1,5 +1,5 @@
-// Package source says what every live source of frames offers, and holds the
-// one that works on any system: a pipe.
+// Package source says what every live source of frames offers, and holds those
+// that work on any system: a pipe, and the merger of several others.
 package source
 
 import (
@@ -38,6 +38,16 @@ type Info struct {
 	Lag time.Duration
 	// Clock is how the adapter's clock has behaved so far. It is zero if the system's stamps the frames.
 	Clock Clock
+	// Members are the sources that were merged into this one, if any.
+	Members []Info
+}
+
+// Interfaces returns the members, or else the source itself.
+func (i Info) Interfaces() []Info {
+	if len(i.Members) > 0 {
+		return i.Members
+	}
+	return []Info{i}
 }
 
 // Clock compares an adapter's clock with the system's.

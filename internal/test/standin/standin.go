@@ -75,6 +75,8 @@ type Scenario struct {
 	// Driver is the kernel driver that sysfs names; by default mlx5_core on
 	// Ethernet and mlx4_core on InfiniBand.
 	Driver string
+	// Members, if any, make the port a bond of these interfaces.
+	Members []string
 }
 
 // Set puts the scenario in the environment, with a matching sysfs tree. When the
@@ -87,7 +89,7 @@ func (s Scenario) Set(tb testing.TB) {
 	if s.writeReplay(tb, replay) == capture.LinkInfiniBand {
 		link, driver = "InfiniBand", "mlx4_core"
 	}
-	Sysfs(tb, Adapter{Name: Device, Driver: cmp.Or(s.Driver, driver), Link: link, Interface: "standin-eth0"})
+	Sysfs(tb, Adapter{Name: Device, Driver: cmp.Or(s.Driver, driver), Link: link, Interface: "standin-eth0", Members: s.Members})
 	must(tb, os.WriteFile(log, nil, 0o666))
 	for name, value := range map[string]string{
 		"REPLAY": replay, "LOG": log, "LINK": link, "CLOCK": s.Clock, "FAULT": s.Fault, "FAULT_AT": strconv.Itoa(s.FaultAt),

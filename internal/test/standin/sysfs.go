@@ -39,6 +39,7 @@ func Sysfs(tb testing.TB, adapters ...Adapter) {
 		}
 		write(tb, filepath.Join(root, "class", "net", a.Interface, "mtu"), "9000")
 		write(tb, filepath.Join(root, "class", "net", a.Interface, "address"), MAC)
+		must(tb, os.MkdirAll(filepath.Join(root, "class", "net", a.Interface, "device", "infiniband", a.Name), 0o777))
 		if len(a.Members) > 0 {
 			write(tb, filepath.Join(root, "class", "net", a.Interface, "bonding", "slaves"), strings.Join(a.Members, " "))
 		}
