@@ -117,6 +117,26 @@ func TestWrappings(t *testing.T) {
 	}
 }
 
+func TestDamagedWrappingsGiveSoundTrees(t *testing.T) {
+	var d Dissector
+	check := func(data []byte, length int) {
+		tree := d.Dissect(&capture.Frame{Link: capture.LinkEthernet, Data: data, Length: length})
+		flatJSON(t, tree)
+		checkRanges(t, tree.Layers, len(data))
+	}
+	for _, w := range wrappings {
+		data := fromHex(w.frame).Data
+		for at := range data {
+			check(data[:at], len(data))
+			for _, bits := range []byte{0x01, 0xff} {
+				data[at] ^= bits
+				check(data, len(data))
+				data[at] ^= bits
+			}
+		}
+	}
+}
+
 func TestWrappingsAgreeWithTshark(t *testing.T) {
 	testenv.Program(t, "tshark")
 	var samples []sample
