@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +15,9 @@ type annotateFlags struct {
 	analysis  analysisFlags
 	selection selectionFlags
 	options   annotate.Options
+	anonymity anonymityFlags
 	output    string
+	strip     bool
 }
 
 func newAnnotateCommand(e *env) *cobra.Command {
@@ -33,22 +32,30 @@ connection; the report is the capture file's comment.
 With a selection, only those connections are written, handshakes included.
 
 Several inputs give a file each: for -w out.pcapng, client.pcap becomes
-out.client.pcapng. OUT may also be a folder.`,
+out.client.pcapng. OUT may also be a folder. A name that ends in .gz is
+compressed.`,
 		Example: `  ibdump-analyze annotate sniffer.pcap -w annotated.pcapng
   ibdump-analyze annotate sniffer.pcap -w - | wireshark -k -i -
-  ibdump-analyze annotate sniffer.pcap --conn 3 --strip-payload -w for-vendor.pcapng`,
+  ibdump-analyze annotate sniffer.pcap --conn 3 --strip-payload -w for-vendor.pcapng.gz
+  ibdump-analyze annotate sniffer.pcap --anonymize -w for-vendor.pcapng.gz
+  ibdump-analyze annotate --deanonymize answer.txt`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.run(cmd.Context(), e, args) },
 	}
 	a.analysis.register(cmd)
 	a.selection.register(cmd)
+	a.anonymity.register(cmd)
+	a.anonymity.registerTranslation(cmd)
 	flags := cmd.Flags()
 	flags.StringVarP(&a.output, "write", "w", "", "write to this `FILE` or folder; \"-\" is standard output")
-	flags.BoolVar(&a.options.StripPayload, "strip-payload", false, "cut each frame where user data begins")
+	flags.BoolVar(&a.strip, "strip-payload", false, "leave out secrets and user data")
 	flags.BoolVar(&a.options.KeepNumbers, "keep-numbers", false, "keep the frame numbers in a selection, at 16 bytes a frame left out")
 	return cmd
 }
 
 func (a *annotateFlags) run(ctx context.Context, e *env, args []string) error {
+	if a.anonymity.answer != "" {
+		return a.anonymity.translate(e, args, a.output)
+	}
 	names, err := a.analysis.inputs(e, args)
 	if err != nil {
 		return err
@@ -56,31 +63,27 @@ func (a *annotateFlags) run(ctx context.Context, e *env, args []string) error {
 	if err := a.checkOutputs(e, names); err != nil {
 		return err
 	}
-	files, remove, err := annotate.Spool(ctx, names, e.stdin)
-	if err != nil {
-		return err
-	}
-	defer remove()
-	signalled, piped := ctx, !slices.Equal(files, names)
-	if piped && ctx.Err() != nil {
-		// Ctrl-C has ended a pipe; what came through is still to be annotated.
-		var stop context.CancelFunc
-		ctx, stop = interruptible(context.WithoutCancel(ctx))
-		defer stop()
-	}
-	err = e.analyze(ctx, files, a.analysis.options(), func(ctx context.Context, r *analyzer.Report) error {
-		interrupted := signalled.Err() != nil
-		if interrupted && !piped {
+	return e.analyzeToReread(ctx, names, a.analysis.options(), func(ctx context.Context, r reread) error {
+		if r.interrupted && !r.piped {
 			return errInterrupted // Files can be read again, so nothing is lost.
 		}
-		a.options.Incomplete = interrupted || r.Partial
-		for i := range r.Captures {
-			r.Captures[i].Name = names[i]
+		a.options.Files, a.options.Incomplete = r.files, r.interrupted || r.Partial
+		switch {
+		case a.anonymity.on:
+			// Free text could name anything.
+			a.options.Note, a.options.WithoutOwnComments = strippedNote+" Addresses, names and memory keys are aliases.", true
+		case a.strip:
+			a.options.Note = strippedNote
+		default:
+			return a.save(ctx, e, r.Report)
 		}
-		return a.save(ctx, e, r)
+		return a.anonymity.redact(ctx, e, r.Report, a.analysis.options(), &a.selection, func(r *analyzer.Report) error {
+			return a.save(ctx, e, r)
+		})
 	})
-	return withOwnNames(err, files, names)
 }
+
+const strippedNote = `User data is zeros, and secrets and private data read "REDACTED".`
 
 // checkOutputs fails now on what would otherwise fail after a long analysis.
 func (a *annotateFlags) checkOutputs(e *env, inputs []string) error {
@@ -92,7 +95,11 @@ func (a *annotateFlags) checkOutputs(e *env, inputs []string) error {
 	case a.output == outfile.Standard && isTerminal(e.stdout):
 		return usagef("standard output is a terminal; name a file with -w, or pipe it on")
 	}
-	return annotate.Check(a.output, inputs)
+	protected, err := a.anonymity.open(inputs)
+	if err != nil {
+		return err
+	}
+	return annotate.Check(annotate.Names(a.output, inputs), protected)
 }
 
 func (a *annotateFlags) save(ctx context.Context, e *env, r *analyzer.Report) error {
@@ -112,20 +119,6 @@ func (a *annotateFlags) save(ctx context.Context, e *env, r *analyzer.Report) er
 		if out.Name != outfile.Standard {
 			e.warnf("wrote %s: %s, %s with comments, %s",
 				out.Name, words.Count(out.Frames, "frame"), words.Number(out.Commented), words.Bytes(uint64(out.Bytes)))
-		}
-	}
-	return err
-}
-
-// withOwnNames makes an error name the input, and not its temporary copy.
-func withOwnNames(err error, files, names []string) error {
-	for i, file := range files {
-		if err != nil && file != names[i] && strings.Contains(err.Error(), file) {
-			name := names[i]
-			if name == outfile.Standard {
-				name = "standard input"
-			}
-			return errors.New(strings.ReplaceAll(err.Error(), file, name))
 		}
 	}
 	return err

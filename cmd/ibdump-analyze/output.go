@@ -17,12 +17,14 @@ import (
 type outputFlags struct {
 	analysis  analysisFlags
 	selection selectionFlags
+	anonymity anonymityFlags
 	path      string
 }
 
 func (v *outputFlags) register(cmd *cobra.Command) {
 	v.analysis.register(cmd)
 	v.selection.register(cmd)
+	v.anonymity.register(cmd)
 	cmd.Flags().StringVarP(&v.path, "output", "o", outfile.Standard, "write to this `FILE`")
 }
 
@@ -31,14 +33,21 @@ type renderer func(context.Context, io.Writer, *analyzer.Report, view.Options) e
 // run opens the output first, so that a long analysis is not spent on one that
 // cannot be written.
 func (v *outputFlags) run(ctx context.Context, e *env, args []string, render renderer) error {
+	if v.anonymity.answer != "" {
+		return v.anonymity.translate(e, args, v.path)
+	}
 	names, err := v.analysis.inputs(e, args)
 	if err != nil {
 		return err
 	}
+	protected, err := v.anonymity.open(names)
+	if err != nil {
+		return err
+	}
 	var readErr error
-	err = e.output(v.path, names, func(w io.Writer) error {
+	err = e.output(v.path, protected, func(w io.Writer) error {
 		rendered := false
-		err := e.analyze(ctx, names, v.analysis.options(), func(ctx context.Context, r *analyzer.Report) error {
+		err := v.analyze(ctx, e, names, func(ctx context.Context, r *analyzer.Report) error {
 			o := e.reportOptions(v.path)
 			if v.selection.active() {
 				o.SelectedFrom = len(r.Connections)
@@ -57,6 +66,17 @@ func (v *outputFlags) run(ctx context.Context, e *env, args []string, render ren
 		return err
 	}
 	return readErr
+}
+
+func (v *outputFlags) analyze(ctx context.Context, e *env, names []string, use func(context.Context, *analyzer.Report) error) error {
+	options := v.analysis.options()
+	if !v.anonymity.on {
+		return e.analyze(ctx, names, options, use)
+	}
+	return e.analyzeToReread(ctx, names, options, func(ctx context.Context, r reread) error {
+		r.Partial = r.Partial || r.interrupted
+		return v.anonymity.redact(ctx, e, r.Report, options, &v.selection, func(r *analyzer.Report) error { return use(ctx, r) })
+	})
 }
 
 // reportOptions suits text to the output with that name.

@@ -25,7 +25,8 @@ Ctrl-C gives the report so far, marked as partial.`,
 		Example: `  ibdump-analyze report sniffer.pcap
   ibdump-analyze report client.pcap server.pcap --host 192.0.2.2 --since 14:03:20
   ibdump-analyze report captures/ -o ticket.html
-  ibdump-analyze report sniffer.pcap --format json --fail-on error`,
+  ibdump-analyze report sniffer.pcap --format json --fail-on error
+  ibdump-analyze report sniffer.pcap --anonymize -o ticket.md`,
 	}
 	wireReport(e, cmd)
 	return cmd
@@ -40,6 +41,7 @@ func wireReport(e *env, cmd *cobra.Command) {
 		all    bool
 	)
 	output.register(cmd)
+	output.anonymity.registerTranslation(cmd)
 	fail.register(cmd)
 	choiceFlag(cmd, cmd.Flags(), &name, "format", "what to write, unless the output's name says", format.Names()...)
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "leave nothing out of text and Markdown")

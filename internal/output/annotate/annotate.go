@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/klauspost/compress/gzip"
+
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
@@ -27,8 +29,12 @@ type Options struct {
 	// KeepNumbers makes Wireshark number such an extract as it does the original,
 	// at 16 bytes for each frame that is left out.
 	KeepNumbers bool
-	// StripPayload cuts each frame where user data begins.
-	StripPayload bool
+	// Files are where the captures are read from, if not under the report's names.
+	Files []string
+	// WithoutOwnComments leaves out the comments that the captures had.
+	WithoutOwnComments bool
+	// Note, if set, is a line for the file's comment.
+	Note string
 	// Incomplete says that the input was not read to its end. Its copy then
 	// replaces no file, and is written beside it as NAME.partial.pcapng.
 	Incomplete bool
@@ -54,17 +60,20 @@ func Save(ctx context.Context, r *analyzer.Report, name string, o Options) ([]Ou
 	if name == outfile.Standard && len(r.Captures) > 1 {
 		return nil, errOneStream
 	}
+	total := len(r.Connections)
 	if o.Connections != nil {
 		if len(o.Connections) == 0 {
 			return nil, ErrNoFrames
 		}
 		r = r.Select(analyzer.Selection{Connections: o.Connections})
 	}
-	s := &saver{report: r, options: o, comments: newCommenter(r, o)}
+	s := &saver{ctx: ctx, report: r, options: o, comments: newCommenter(r, total, o)}
 	for _, c := range r.Captures {
 		s.inputs = append(s.inputs, c.Name)
 	}
-	s.names = Names(name, s.inputs)
+	if s.names = Names(name, s.inputs); o.Files != nil {
+		s.inputs = o.Files
+	}
 	if o.Incomplete {
 		spareExisting(s.names)
 	}
@@ -84,13 +93,15 @@ func Save(ctx context.Context, r *analyzer.Report, name string, o Options) ([]Ou
 
 // saver writes one file at a time, as Replay goes through the captures.
 type saver struct {
+	ctx           context.Context
 	report        *analyzer.Report
 	options       Options
 	inputs, names []string
 	comments      *commenter
-	stripper      *stripper
 
 	file    *outfile.File
+	packer  *gzip.Writer // for a name that asks for it
+	own     map[uint64][]string
 	writer  *pcapng.Writer
 	current Output
 	last    capture.Frame
@@ -104,29 +115,37 @@ func (s *saver) add(e *analyzer.Event, f capture.Frame) error {
 			return err
 		}
 	}
-	if s.options.StripPayload {
-		s.stripper.strip(e, &f)
-	}
 	comments := s.comments.of(e, f.Number)
 	if s.current.Frames++; len(comments) > 0 {
 		s.current.Commented++
 	}
 	s.last = f
-	return s.writer.WriteFrame(f, comments...)
+	return s.writer.WriteFrame(f, append(s.own[f.Number], comments...)...)
 }
 
 func (s *saver) start(index int) (err error) {
 	if err := s.commit(); err != nil {
 		return err
 	}
+	if !s.options.WithoutOwnComments {
+		if s.own, err = ownComments(s.ctx, s.inputs[index]); err != nil {
+			return err
+		}
+	}
 	if s.file, err = outfile.CreatePrivate(s.names[index], s.options.Stdout, s.inputs...); err != nil {
 		return err
 	}
-	s.current, s.stripper = Output{Name: s.names[index], Capture: index}, newStripper()
-	s.writer = pcapng.NewWriter(s.file, pcapng.Options{
-		Comment:     s.comments.summary(index),
-		Application: s.options.Application,
-		KeepNumbers: !s.options.renumbers(),
+	s.current, s.packer = Output{Name: s.names[index], Capture: index}, nil
+	var out io.Writer = s.file
+	if isCompressed(s.current.Name) {
+		s.packer = gzip.NewWriter(out)
+		out = s.packer
+	}
+	s.writer = pcapng.NewWriter(out, pcapng.Options{
+		MoreComments: s.own[0],
+		Comment:      s.comments.summary(index),
+		Application:  s.options.Application,
+		KeepNumbers:  !s.options.renumbers(),
 	})
 	return nil
 }
@@ -142,10 +161,13 @@ func (s *saver) commit() error {
 		_ = s.writer.WriteStatistics(s.last.Interface, s.last.Link, pcapng.Statistics{Time: s.last.Time, Received: c.Packets + c.Dropped, Dropped: c.Dropped})
 	}
 	_ = s.writer.Flush()
+	if s.packer != nil {
+		_ = s.packer.Close()
+	}
 	if err := s.file.Commit(); err != nil {
 		return err
 	}
-	s.current.Bytes = s.writer.Written()
+	s.current.Bytes = s.file.Written()
 	s.done, s.file = append(s.done, s.current), nil
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/annotate"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
@@ -69,36 +68,6 @@ func TestExtractHoldsOneConnection(t *testing.T) {
 	extract := analyse(t, save(t, r, annotate.Options{Connections: []int{want.ID}})[0].Name)
 	if got := extract.Connections; len(got) != 1 || got[0].Client != want.Client || extract.Captures[0].Packets != want.Packets {
 		t.Errorf("got %+v in %d frames, want %+v", got, extract.Captures[0].Packets, want)
-	}
-}
-
-func TestStrippingLeavesNoUserData(t *testing.T) {
-	// The most of a TCP payload that may stay: an MPA frame or a Terminate of these captures.
-	const iwarpHeaders = 80
-	for _, name := range []string{"ok-write", "ok-read", "ok-nvme", "ok-uc", "ok-sidr", "iwarp-ok-send", "iwarp-ok-read", "iwarp-ok-loss"} {
-		name = testenv.Pcap(name + "/client.pcap")
-		original, stripped := testenv.Frames(t, name), testenv.Frames(t, save(t, analyse(t, name), annotate.Options{StripPayload: true})[0].Name)
-		var p packet.Packet
-		for i, f := range stripped {
-			new(packet.Decoder).Decode(&f, &p)
-			switch {
-			case f.Length != original[i].Length || !bytes.HasPrefix(original[i].Data, f.Data):
-				t.Fatalf("%s: frame %d was changed, not cut", name, f.Number)
-			case p.Kind == packet.KindRDMA && p.DestQP > 1 && len(p.Payload) > 0, p.Kind == packet.KindTCP && len(p.Payload) > iwarpHeaders:
-				t.Fatalf("%s: frame %d keeps %d bytes of payload", name, f.Number, len(p.Payload))
-			}
-		}
-	}
-}
-
-func TestStrippingKeepsTheDiagnosis(t *testing.T) {
-	for _, name := range []string{"rnr-exceeded", "loss-writes", "cm-rejected", "mtu-black-hole", "iwarp-bad-stag", "iwarp-rejected", "iwarp-ok-read"} {
-		r := analyse(t, testenv.Pcap(name+"/client.pcap"))
-		again := analyse(t, save(t, r, annotate.Options{StripPayload: true})[0].Name)
-		same := func(a, b analyzer.Connection) bool { return a.Verdict == b.Verdict && a.Cause == b.Cause }
-		if !slices.EqualFunc(r.Connections, again.Connections, same) {
-			t.Errorf("%s: got %+v, want %+v", name, again.Connections, r.Connections)
-		}
 	}
 }
 

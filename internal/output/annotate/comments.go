@@ -29,7 +29,8 @@ type commenter struct {
 	text     string
 }
 
-func newCommenter(r *analyzer.Report, o Options) *commenter {
+// newCommenter is for a report that was selected from one of total connections.
+func newCommenter(r *analyzer.Report, total int, o Options) *commenter {
 	c := &commenter{report: r, options: o, evidence: map[frame][]string{}}
 	for i := range r.Findings {
 		f := &r.Findings[i]
@@ -43,7 +44,11 @@ func newCommenter(r *analyzer.Report, o Options) *commenter {
 		}
 	}
 	var text strings.Builder
-	_ = format.Text(&text, r, view.Options{Width: summaryWidth}) // A Builder cannot fail.
+	options := view.Options{Width: summaryWidth}
+	if o.Connections != nil {
+		options.SelectedFrom = total
+	}
+	_ = format.Text(&text, r, options) // A Builder cannot fail.
 	c.text = text.String()
 	return c
 }
@@ -81,15 +86,15 @@ func mark(e *analyzer.Event) string {
 
 // summary is the section comment of one capture's copy.
 func (c *commenter) summary(index int) string {
-	lines := []string{c.text, "This is a copy of " + view.CaptureName(c.report, index) + "."}
+	lines := []string{c.text, copyOf + view.CaptureName(c.report, index) + "."}
 	if c.options.Connections != nil {
 		lines = append(lines, "It holds only the selected connections.")
 	}
 	if c.options.renumbers() {
 		lines = append(lines, `The frame numbers above are the original's. Here, find the evidence with: frame.comment contains "CHECK"`)
 	}
-	if c.options.StripPayload {
-		lines = append(lines, "User data was cut off, so packets appear truncated.")
+	if c.options.Note != "" {
+		lines = append(lines, c.options.Note)
 	}
 	for _, conn := range view.Worst(c.report, maxFilters) {
 		if d := conn.Detail(); len(d.Captures) > 0 && d.Captures[0] == index && !c.options.renumbers() {

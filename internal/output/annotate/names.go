@@ -17,7 +17,7 @@ const extension = ".pcapng"
 // folder it becomes client.annotated.pcapng. Inputs that would share a name also
 // get their letters from the report.
 func Names(name string, inputs []string) []string {
-	prefix, suffix := stem(name)+".", extension
+	prefix, suffix := stem(name)+".", extensionLike(name)
 	switch info, err := os.Stat(name); {
 	case name != outfile.Standard && err == nil && info.IsDir(), name != "" && os.IsPathSeparator(name[len(name)-1]):
 		prefix, suffix = filepath.Clean(name)+string(filepath.Separator), ".annotated"+extension
@@ -38,11 +38,20 @@ func Names(name string, inputs []string) []string {
 	return names
 }
 
+func isCompressed(name string) bool { return strings.EqualFold(filepath.Ext(name), ".gz") }
+
+func extensionLike(name string) string {
+	if isCompressed(name) {
+		return extension + ".gz"
+	}
+	return extension
+}
+
 // spareExisting changes the names that a file already has.
 func spareExisting(names []string) {
 	for i, name := range names {
 		if info, err := os.Stat(name); name != outfile.Standard && err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-			names[i] = stem(name) + ".partial" + extension
+			names[i] = stem(name) + ".partial" + extensionLike(name)
 		}
 	}
 }
@@ -57,10 +66,11 @@ func stem(name string) string {
 	return name
 }
 
-// Check reports whether the files that Names gives could be written. It leaves
-// devices and FIFOs alone, since opening those has effects.
-func Check(name string, inputs []string) error {
-	for _, name := range Names(name, inputs) {
+// Check reports whether files could be written, and would replace no input and no
+// capture but an annotated copy. It leaves devices and FIFOs alone, since opening
+// those has effects.
+func Check(names, inputs []string) error {
+	for _, name := range names {
 		if info, err := os.Stat(name); name == outfile.Standard || err == nil && !info.Mode().IsRegular() {
 			continue
 		}
@@ -68,7 +78,9 @@ func Check(name string, inputs []string) error {
 		if err != nil {
 			return err
 		}
-		out.Abort()
+		if out.Abort(); isOriginal(name) {
+			return &outfile.Error{Name: name, Err: outfile.ErrIsCapture}
+		}
 	}
 	return nil
 }

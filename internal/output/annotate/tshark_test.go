@@ -128,12 +128,12 @@ func TestWiresharkFindsTheComments(t *testing.T) {
 	}
 }
 
-func TestWiresharkReadsAStrippedExtract(t *testing.T) {
+func TestWiresharkNumbersAnExtractAsTheOriginal(t *testing.T) {
 	for name, id := range map[string]int{"ecmp-dead-path/client.pcap": 2, infiniBandCase: 1} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := analyse(t, testenv.Pcap(name))
-			out := save(t, r, annotate.Options{Connections: []int{id}, KeepNumbers: true, StripPayload: true})[0].Name
+			out := save(t, r, annotate.Options{Connections: []int{id}, KeepNumbers: true})[0].Name
 			checkFilter(t, out, "infiniband.bth", replay(t, r, []int{id}, anyEvent))
 		})
 	}

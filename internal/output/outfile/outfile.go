@@ -33,6 +33,7 @@ type File struct {
 	file *os.File // nil for standard output, and once closed
 	// temp, if set, is renamed to final by Commit.
 	temp, final string
+	written     int64
 	private     bool
 	err         error
 }
@@ -190,9 +191,13 @@ func (f *File) Write(p []byte) (int, error) {
 		return 0, f.err
 	}
 	n, err := f.out.Write(p)
+	f.written += int64(n)
 	f.fail(err)
 	return n, f.err
 }
+
+// Written returns how many bytes were written.
+func (f *File) Written() int64 { return f.written }
 
 func (f *File) fail(err error) {
 	if err != nil && f.err == nil {

@@ -98,6 +98,16 @@ func (b *block) text(code uint16, s string) {
 	}
 }
 
+func (b *block) comments(comments []string) {
+	room := maxCommentBytes
+	for _, comment := range comments {
+		if room -= optionHeadLen + min(len(comment), maxOptionLen); room < 0 {
+			break
+		}
+		b.text(optionComment, comment)
+	}
+}
+
 func (b *block) counter(code uint16, v uint64) {
 	b.option(code, 8)
 	b.u64(v)

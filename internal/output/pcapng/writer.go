@@ -13,7 +13,7 @@ import (
 // maxInterfaces is as many as package capture reads back from one section.
 const maxInterfaces = 1 << 16
 
-// maxCommentBytes bounds one packet's comments, well below the size of block
+// maxCommentBytes bounds one block's comments, well below the size of block
 // that Wireshark accepts. Comments past it are left out.
 const maxCommentBytes = 128 << 10
 
@@ -23,6 +23,8 @@ const bufferSize = 64 << 10
 type Options struct {
 	// Comment is the section comment, Wireshark's "capture file comment".
 	Comment string
+	// MoreComments follow it, as far as they fit.
+	MoreComments []string
 	// Application names the program that wrote the file.
 	Application string
 	// InterfaceName, if set, is given to every interface.
@@ -65,6 +67,7 @@ func NewWriter(out io.Writer, options Options) *Writer {
 	b.u16(0)
 	b.u64(unknownLength)
 	b.text(optionComment, options.Comment)
+	b.comments(options.MoreComments)
 	b.text(sectionApplication, options.Application)
 	_ = w.finish() // out keeps the error.
 	return w
@@ -123,13 +126,7 @@ func (w *Writer) WriteFrame(f capture.Frame, comments ...string) error {
 		b.erfHeader(f.Time, len(f.Data), length)
 	}
 	b.padded(f.Data)
-	room := maxCommentBytes
-	for _, comment := range comments {
-		if room -= optionHeadLen + min(len(comment), maxOptionLen); room < 0 {
-			break
-		}
-		b.text(optionComment, comment)
-	}
+	b.comments(comments)
 	w.frames++
 	return w.finish()
 }

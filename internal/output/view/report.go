@@ -4,6 +4,7 @@ package view
 
 import (
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -51,7 +52,13 @@ func atMost[T any](items []T, n int) (kept []T, leftOut int) {
 }
 
 // Summary is the verdict on a report, which allows for a selection.
-func (o Options) Summary(r *analyzer.Report) Summary { return o.summarize(r) }
+func (o Options) Summary(r *analyzer.Report) Summary {
+	s := o.summarize(r)
+	if s.Total() == 1 && o.SelectedFrom > 1 {
+		s.Sentence = strings.Replace(s.Sentence, share(1, 1), "connection "+strconv.Itoa(r.Connections[0].ID), 1)
+	}
+	return s
+}
 
 // Story is the headline of the worst finding, or "" if that is no fault.
 func Story(r *analyzer.Report) string {
