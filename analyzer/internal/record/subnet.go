@@ -16,6 +16,9 @@ type Exchange struct {
 	Empty bool
 	// Settled is set if the same question later got a good answer.
 	Settled bool
+	// Member is what a request about a multicast group gave, and Mask the fields of it that count.
+	Member mad.MCMemberRecord
+	Mask   uint64
 }
 
 // MADRequest is what a management request asks, and of whom.
@@ -23,6 +26,7 @@ type MADRequest struct {
 	From, To packet.Addr
 	// Path is a directed route's port numbers, a byte a hop.
 	Path      string
+	Routing   Routing
 	Class     mad.Class
 	Method    mad.Method
 	Attribute mad.Attribute
@@ -30,7 +34,20 @@ type MADRequest struct {
 	// DGID and DLID are the destination that a PathRecord query names; either may be zero.
 	DGID ib.GID
 	DLID ib.LID
+	// MGID is the group that an MCMemberRecord names.
+	MGID ib.GID
 }
+
+// Routing says how a request finds its target.
+type Routing uint8
+
+// The routings. All but the first are directed routes.
+const (
+	RoutedByLID     Routing = iota
+	RoutedOutward           // from the node where the capture was taken
+	RoutedInward            // to that node; the path starts at the requester
+	RoutedElsewhere         // between other nodes, in part by LID, or cut by the capture
+)
 
 // Failed reports whether the response was an error, or an empty table of paths.
 func (e *Exchange) Failed() bool { return e.Status != 0 || e.Empty }
@@ -39,4 +56,7 @@ func (e *Exchange) Failed() bool { return e.Status != 0 || e.Empty }
 type Subnet struct {
 	// Exchanges are requests in order: the open, the failed and the latest others.
 	Exchanges []Exchange
+	// Requests counts them all, listed or not.
+	Requests uint64
+	Topology Topology
 }

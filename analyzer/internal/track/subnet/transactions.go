@@ -31,7 +31,8 @@ const (
 	evictionShare = 8
 )
 
-// Tracker matches management requests to their responses. The zero value is ready for use.
+// Tracker matches management requests to their responses, and rebuilds the subnet
+// from them. The zero value is ready for use.
 type Tracker struct {
 	open   map[transaction]*record.Exchange
 	failed []record.Exchange
@@ -39,7 +40,9 @@ type Tracker struct {
 	// answered holds, for requests that have failed or been repeated, the latest good response.
 	answered map[record.MADRequest]record.Moment
 
-	evictedOpen, evictedFailed uint64
+	requests, evictedOpen, evictedFailed uint64
+
+	survey survey
 
 	// These are of the MAD in hand.
 	header *mad.MAD
@@ -49,9 +52,16 @@ type Tracker struct {
 
 // Add takes in a MAD of any class but the CM's. What the capture cut off reads as zeros.
 func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
-	switch m.header = h; {
-	case h.Method == mad.MethodSend:
-	case h.Class == mad.ClassSA && !m.startsTransfer():
+	m.header = h
+	first := h.Class != mad.ClassSA || m.startsTransfer()
+	if h.Class.IsSMP() && m.smp.DecodeFromBytes(h.Payload, gopacket.NilDecodeFeedback) != nil {
+		return
+	}
+	if h.Method.IsResponse() && intact(p) {
+		m.survey.addResponse(m.message(p, at))
+	}
+	switch {
+	case h.Method == mad.MethodSend || !first:
 	case h.Method.IsResponse() || h.Method == mad.MethodTrapRepress:
 		m.onResponse(p, at)
 	default:
@@ -61,11 +71,25 @@ func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
 
 // Snapshot adds what has been seen to s.
 func (m *Tracker) Snapshot(s *record.Subnet) []record.Eviction {
-	s.Exchanges = m.exchanges()
-	return []record.Eviction{
+	s.Exchanges, s.Requests, s.Topology = m.exchanges(), m.requests, m.survey.snapshot()
+	for _, e := range m.open {
+		tally(&s.Topology, e, s.Topology.Target(&e.MADRequest))
+	}
+	return append([]record.Eviction{
 		{Table: "open MADs", Limit: MaxOpen, Count: m.evictedOpen},
 		{Table: "failed MADs", Limit: MaxFailed, Count: m.evictedFailed},
-	}
+	}, m.survey.evictions()...)
+}
+
+// intact reports whether all of the MAD's fields can be believed.
+func intact(p *packet.Packet) bool {
+	return p.Fabric == packet.InfiniBand && len(p.Payload) >= mad.Len && p.CRC != packet.CRCBad
+}
+
+func (m *Tracker) message(p *packet.Packet, at record.Moment) message {
+	from, _ := p.Src.LID()
+	to, _ := p.Dst.LID()
+	return message{m.header, &m.smp, &m.sa, from, to, at}
 }
 
 // startsTransfer decodes the SA header, and tells a message from the later segments and acknowledgements of one.
@@ -94,23 +118,38 @@ func (m *Tracker) onRequest(p *packet.Packet, at record.Moment) {
 			m.open = map[transaction]*record.Exchange{}
 		}
 		e = &record.Exchange{MADRequest: question, Request: record.Copies{First: at}}
+		if question.Class == mad.ClassSA && question.Attribute == mad.AttrMCMemberRecord && e.Member.UnmarshalBinary(m.sa.Data) == nil {
+			e.Mask = m.sa.ComponentMask
+		}
 		m.open[key] = e
+		m.requests++
 	}
 	if e.Request.Last, e.Request.Count = at, e.Request.Count+1; e.Request.Count == 2 {
 		m.watch(question)
+	}
+	if intact(p) {
+		m.survey.addRequest(m.message(p, at), e)
 	}
 }
 
 func (m *Tracker) question(p *packet.Packet) record.MADRequest {
 	h := m.header
 	q := record.MADRequest{From: p.Src, To: p.Dst, Class: h.Class, Method: h.Method, Attribute: h.Attribute, Modifier: h.Modifier}
-	var path mad.PathRecord
+	var (
+		path   mad.PathRecord
+		member mad.MCMemberRecord
+	)
 	switch {
-	case h.Class == mad.ClassSMPDirected && m.smp.DecodeFromBytes(h.Payload, gopacket.NilDecodeFeedback) == nil:
+	case h.Class == mad.ClassSMPDirected:
+		if q.Routing = record.RoutedElsewhere; intact(p) {
+			q.Routing = routing(h, &m.smp)
+		}
 		_, hops, _ := h.Route()
 		q.Path = string(m.smp.InitialPath[1:min(int(hops)+1, len(m.smp.InitialPath))])
 	case h.Class == mad.ClassSA && h.Attribute == mad.AttrPathRecord && path.UnmarshalBinary(m.sa.Data) == nil:
 		q.DGID, q.DLID = path.DGID, path.DLID
+	case h.Class == mad.ClassSA && h.Attribute == mad.AttrMCMemberRecord && member.UnmarshalBinary(m.sa.Data) == nil:
+		q.MGID = member.MGID
 	}
 	return q
 }
@@ -135,6 +174,7 @@ func (m *Tracker) onResponse(p *packet.Packet, at record.Moment) {
 	delete(m.open, key)
 	e.Response, e.Status = at, m.header.Result()
 	e.Empty = e.Class == mad.ClassSA && e.Attribute == mad.AttrPathRecord && m.sa.RMPP.Active && m.sa.RMPP.Length == saHeaderLen
+	m.survey.close(e)
 	if _, watched := m.answered[e.MADRequest]; watched && !e.Failed() {
 		m.answered[e.MADRequest] = at
 	}
@@ -160,6 +200,7 @@ func (m *Tracker) evictOpen() {
 		return cmp.Or(cmp.Compare(min(x.Count, 2), min(y.Count, 2)), cmp.Compare(x.First.Frame, y.First.Frame))
 	})
 	for _, key := range keys[:len(keys)/evictionShare] {
+		m.survey.close(open[key])
 		delete(open, key)
 		m.evictedOpen++
 	}
