@@ -82,6 +82,9 @@ func (t *Table) Name(address string) string {
 	if t == nil {
 		return ""
 	}
+	if name := t.names[address]; name != "" {
+		return name
+	}
 	address, _ = canonical(address)
 	if name := t.names[address]; name != "" {
 		return name

@@ -23,7 +23,7 @@ var nakMeanings = map[bth.Syndrome]Meaning{
 		Text:   "The responder could not carry out a valid request. Both QPs fail, and the requester gets IBV_WC_REM_OP_ERR (11).",
 		Checks: []string{"remote-operation-error"},
 	},
-	bth.NAKInvalidRD: {Text: onlyRD},
+	bth.NAKInvalidRD: {Text: "An error of the reliable datagram transport, which current adapters do not offer."},
 }
 
 const rnrText = "The responder had no receive posted. The sender waits%s and tries again, as often as its RNR retry count allows; 7 means for ever."
@@ -43,7 +43,7 @@ func naks(text string) []Meaning {
 		wait := fmt.Sprintf(" %v (timer code %d)", syndrome.RNRTimer().Duration(), syndrome.RNRTimer())
 		m = Meaning{Text: fmt.Sprintf(rnrText, wait), Checks: []string{"receiver-not-ready"}}
 	case isRNR:
-		return []Meaning{{"RNR NAK", fmt.Sprintf(rnrText, ""), []string{"receiver-not-ready"}}}
+		return []Meaning{{Term: "RNR NAK", Text: fmt.Sprintf(rnrText, ""), Checks: []string{"receiver-not-ready"}}}
 	case !ok || !known:
 		return nil
 	}

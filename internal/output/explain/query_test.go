@@ -5,40 +5,48 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/applog"
 )
 
 func TestQueryReadsLogs(t *testing.T) {
 	const retry, timeout = "IBV_WC_RETRY_EXC_ERR", "vendor error 129"
 	for query, want := range map[string][]string{
-		"IBV_WC_RETRY_EXC_ERR":             {retry},
-		"ib_wc_retry_exc_err":              {retry},
-		"status 12":                        {retry},
-		"12":                               {retry},
-		"status=0xc":                       {retry},
-		"transport retry counter exceeded": {retry},
-		"IBV_WC_RNR_RETRY_EXC_ERR":         {"IBV_WC_RNR_RETRY_EXC_ERR"},
-		"RNR retry counter exceeded":       {"IBV_WC_RNR_RETRY_EXC_ERR"},
-		"REJ 8":                            {"REJ reason 8"},
-		"reject reason 10":                 {"REJ reason 10"},
-		"status 8":                         {"IBV_WC_LOC_ACCESS_ERR", "REJ reason 8"},
-		"status 28":                        {"REJ reason 28"},
-		"NAK 0x62":                         {"NAK remote access error"},
-		"nak 2":                            {"NAK remote access error"},
-		"syndrome 96":                      {"NAK sequence error"},
-		"NAK 0x2c":                         {"RNR NAK (syndrome 0x2c)"},
-		"RNR NAK":                          {"RNR NAK"},
-		"RDMA_CM_EVENT_UNREACHABLE":        {"RDMA_CM_EVENT_UNREACHABLE"},
-		"vendor err 129":                   {timeout},
-		"vendor err 0x81":                  {timeout},
-		"vendor err 81":                    {"vendor error 81 (0x51)"},
+		"IBV_WC_RETRY_EXC_ERR":              {retry},
+		"ib_wc_retry_exc_err":               {retry},
+		"status 12":                         {retry},
+		"12":                                {retry},
+		"status=0xc":                        {retry},
+		"transport retry counter exceeded":  {retry},
+		"IBV_WC_RNR_RETRY_EXC_ERR":          {"IBV_WC_RNR_RETRY_EXC_ERR"},
+		"RNR retry counter exceeded":        {"IBV_WC_RNR_RETRY_EXC_ERR"},
+		"REJ 8":                             {"REJ reason 8"},
+		"reject reason 10":                  {"REJ reason 10"},
+		"status 8":                          {"IBV_WC_LOC_ACCESS_ERR", "REJ reason 8"},
+		"status 28":                         {"REJ reason 28"},
+		"NAK 0x62":                          {"NAK remote access error"},
+		"nak 2":                             {"NAK remote access error"},
+		"syndrome 96":                       {"NAK sequence error"},
+		"NAK 0x2c":                          {"RNR NAK (syndrome 0x2c)"},
+		"RNR NAK":                           {"RNR NAK"},
+		"RDMA_CM_EVENT_UNREACHABLE":         {"RDMA_CM_EVENT_UNREACHABLE"},
+		"ERR 3113":                          {"OpenSM ERR 3113"},
+		"ERR 5411":                          {"OpenSM ERR 5411"},
+		"trap 128":                          {"trap 128"},
+		"port error":                        {"IBV_EVENT_PORT_ERR"},
+		"multicast join failed, status -22": {"IPoIB multicast join failed"},
+		"ERR 3111: Received MAD with error status = 0xC": {"OpenSM ERR 3111"},
+		"vendor err 129":  {timeout},
+		"vendor err 0x81": {timeout},
+		"vendor err 81":   {"vendor error 81 (0x51)"},
 
 		"n1:7:9 [0] NCCL WARN NET/IB : Got completion from peer 192.0.2.2<4012> with error 12, opcode 0, len 5, vendor err 129 (Recv)": {retry, timeout},
 		"NET/IB: Got completion from peer 192.0.2.2<4012> with status=5 opcode=4 len=0 vendor err 249 (Send)":                          {"IBV_WC_WR_FLUSH_ERR", "vendor error 249"},
 		"Transport retry count exceeded on mlx5_0:1/RoCE (synd 0x15 vend 0x81 hw_synd 0/0)":                                            {retry, timeout},
 		"Failed status 12: wr_id 0 syndrom 0x81":                                            {retry, timeout},
 		"Call to ibv_modify_qp failed with error Connection timed out":                      {"ibv_modify_qp"},
-		"[ 12.5] nvme nvme0: Connect rejected: status 8 (invalid service ID).":              {"REJ reason 8"},
-		"nvme nvme0: Connect rejected: status 28 (consumer defined) nvme status 8 (ORD).":   {"REJ reason 28"},
+		"[ 12.5] nvme nvme0: Connect rejected: status 8 (invalid service ID).":              {"RDMA_CM_EVENT_REJECTED", "REJ reason 8"},
+		"nvme nvme0: Connect rejected: status 28 (consumer defined) nvme status 8 (ORD).":   {"RDMA_CM_EVENT_REJECTED", "REJ reason 28"},
 		"nvmet_rdma: RDMA READ for CQE 0x00ab failed with status remote access error (10).": {"IBV_WC_REM_ACCESS_ERR"},
 		"nvme nvme0: I/O 12 QID 1 timeout":                                                  {"command timeout"},
 		"received RDMA_CM_EVENT_REJECTED (8) from CM event channel (status = 10)":           {"RDMA_CM_EVENT_REJECTED", "REJ reason 10"},
@@ -86,14 +94,14 @@ func TestQuerySuggests(t *testing.T) {
 }
 
 func TestEveryCodeLeadsToRealChecks(t *testing.T) {
-	queries := slices.Concat(statusNames(), eventNames())
-	for n := 1; n <= lastReject; n++ {
+	queries := codeNames()
+	for n := 1; n <= 35; n++ {
 		queries = append(queries, fmt.Sprint("REJ ", n))
 	}
 	for syndrome := range nakMeanings {
 		queries = append(queries, fmt.Sprint("NAK ", int(syndrome)))
 	}
-	for code := range vendorCodes {
+	for code := 1; code <= 0xff; code++ {
 		queries = append(queries, fmt.Sprint("vendor_err=", code))
 	}
 	var meanings []Meaning
@@ -104,8 +112,11 @@ func TestEveryCodeLeadsToRealChecks(t *testing.T) {
 		}
 		meanings = append(meanings, found...)
 	}
-	for _, m := range messages {
-		meanings = append(meanings, m.Meaning)
+	for _, m := range applog.Terms() {
+		if found := Query(m.Term).Meanings; len(found) != 1 || found[0].Term != m.Term {
+			t.Errorf("Query(%q) = %+v", m.Term, found)
+		}
+		meanings = append(meanings, m)
 	}
 	for _, m := range meanings {
 		for _, check := range m.Checks {

@@ -22,7 +22,7 @@ func suggest(text string) []string {
 	}
 	var matches []match
 	text = checkName(text)
-	for i, name := range slices.Concat(Names(), statusNames(), eventNames()) {
+	for i, name := range slices.Concat(Names(), codeNames()) {
 		plain, isCheck := checkName(strings.ToLower(name)), i < len(Names())
 		if len(text) > 2*len(plain) {
 			continue

@@ -1,0 +1,88 @@
+package applog
+
+import (
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+)
+
+const (
+	// clockSlack allows for logs that give whole seconds, and for hosts' clocks.
+	clockSlack = 2 * time.Second
+	// A fault is logged when its retries have run out: 8 tries at an ACK timeout of 22 take 137 s.
+	longestRetries = 3 * time.Minute
+	// An echo may wait for a watchdog, whose longest default is PyTorch's 30 minutes.
+	longestWatchdog = 31 * time.Minute
+
+	zoneStep     = 30 * time.Minute
+	furthestZone = 14 * time.Hour
+)
+
+// Timing places an error's time beside the captures.
+type Timing struct {
+	// Timed is unset if the line has no time of day, or the captures no packet.
+	Timed bool
+	// Outside is how long after the nearest capture's end the error was logged;
+	// negative if before its start, and 0 if during it.
+	Outside time.Duration
+	// Zone is set if the line names no zone and fits the captures only in this
+	// one, which is not this machine's.
+	Zone *time.Location
+}
+
+// mayShow reports whether a capture at this time can show the fault behind an error.
+func (t Timing) mayShow(role Role) bool {
+	if role == Echo {
+		return t.Outside >= 0 && t.Outside <= longestWatchdog
+	}
+	return t.Outside >= 0 && t.Outside <= longestRetries
+}
+
+// timing goes by the first repetition, unless the captures lie nearer to later ones.
+func (e *Error) timing(r *analyzer.Report) Timing {
+	first := timing(e.Time, r)
+	if first.Outside >= 0 {
+		return first
+	}
+	if last := timing(e.Last, r); last.Outside <= 0 || last.mayShow(e.Role) {
+		return last
+	}
+	return Timing{} // between two repetitions, and the times of the others are not kept
+}
+
+func timing(s Stamp, r *analyzer.Report) Timing {
+	own := timingIn(s, r, time.Local)
+	if !own.Timed || s.hasZone || own.mayShow(Cause) {
+		return own
+	}
+	for offset := time.Duration(0); offset <= furthestZone; offset += zoneStep {
+		for _, offset := range []time.Duration{offset, -offset} {
+			// Half of all times would fit some zone if the wait for a watchdog counted here.
+			zone := time.FixedZone("", int(offset.Seconds()))
+			if t := timingIn(s, r, zone); t.mayShow(Cause) {
+				t.Zone = zone
+				return t
+			}
+		}
+	}
+	return own
+}
+
+func timingIn(s Stamp, r *analyzer.Report, zone *time.Location) (best Timing) {
+	for _, c := range r.Captures {
+		if s.IsZero() || c.Start.IsZero() {
+			continue
+		}
+		t := Timing{Timed: true}
+		switch at := s.near(c.Start, zone); {
+		case at.Before(c.Start.Add(-clockSlack)):
+			t.Outside = at.Sub(c.Start)
+		case at.After(c.End.Add(clockSlack)):
+			t.Outside = at.Sub(c.End)
+		}
+		if !best.Timed || t.mayShow(Cause) && !best.mayShow(Cause) || t.mayShow(Cause) == best.mayShow(Cause) && t.Outside.Abs() < best.Outside.Abs() {
+			best = t
+		}
+	}
+	return best
+}
