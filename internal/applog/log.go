@@ -315,16 +315,16 @@ type Order string
 
 // The bases of an order.
 const (
-	ByTime      Order = "time"       // every error has a time
-	ByLocalTime Order = "local time" // some times have no zone, and are taken to be in this machine's
-	ByLine      Order = "line"       // some have no time, and all are in one log
+	InTime      Order = "time"       // every error has a time
+	InLocalTime Order = "local time" // some times have no zone, and are taken to be in this machine's
+	InLines     Order = "line"       // some have no time, and all are in one log
 	Unordered   Order = "none"       // some have no time, and they are in several logs
 )
 
 // Errors returns the causes, then the echoes, then the notices, each the
 // earliest first. The order is that of the first of these groups.
 func (l *Log) Errors() (all []*Error, order Order) {
-	order = ByLine
+	order = InLines
 	for _, list := range l.errors {
 		list = slices.Clone(list)
 		if own := sortErrors(list); len(all) == 0 && len(list) > 0 {
@@ -341,14 +341,14 @@ func sortErrors(list []*Error) Order {
 		if has(func(e *Error) bool { return e.File != list[0].File }) {
 			return Unordered
 		}
-		return ByLine
+		return InLines
 	}
 	dated := list[max(0, slices.IndexFunc(list, func(e *Error) bool { return e.Time.hasYear }))].Time.wall
 	slices.SortStableFunc(list, func(a, b *Error) int {
 		return a.Time.near(dated, time.Local).Compare(b.Time.near(dated, time.Local))
 	})
 	if has(func(e *Error) bool { return e.Time.hasZone != list[0].Time.hasZone }) {
-		return ByLocalTime
+		return InLocalTime
 	}
-	return ByTime
+	return InTime
 }

@@ -136,13 +136,13 @@ func TestWhichCameFirst(t *testing.T) {
 		hosts string
 		order Order
 	}{
-		"an echo is never first": {[]string{flush + line("2026-03-01 14:00:09", "a")}, "az", ByTime},
-		"time beats place":       {[]string{line("2026-03-01 14:00:09", "a"), line("2026-03-01 14:00:08", "b")}, "ba", ByTime},
-		"an earlier repetition":  {[]string{line("Mar 1 14:00:09", "a") + line("Mar 1 14:00:08", "b") + line("Mar 1 14:00:07", "a")}, "ab", ByTime},
-		"zones":                  {[]string{line("2026-03-01T14:00:09Z", "a") + line("2026-03-01T15:00:08+01:00", "b")}, "ba", ByTime},
-		"a missing zone":         {[]string{line("2026-03-05T14:00:09Z", "a") + line("Mar 1 14:00:09", "b")}, "ba", ByLocalTime},
-		"New Year":               {[]string{line("Jan  1 00:00:01", "a"), line("Dec 31 23:59:59", "b")}, "ba", ByTime},
-		"no time":                {[]string{line("", "a") + line("2026-03-01 14:00:08", "b")}, "ab", ByLine},
+		"an echo is never first": {[]string{flush + line("2026-03-01 14:00:09", "a")}, "az", InTime},
+		"time beats place":       {[]string{line("2026-03-01 14:00:09", "a"), line("2026-03-01 14:00:08", "b")}, "ba", InTime},
+		"an earlier repetition":  {[]string{line("Mar 1 14:00:09", "a") + line("Mar 1 14:00:08", "b") + line("Mar 1 14:00:07", "a")}, "ab", InTime},
+		"zones":                  {[]string{line("2026-03-01T14:00:09Z", "a") + line("2026-03-01T15:00:08+01:00", "b")}, "ba", InTime},
+		"a missing zone":         {[]string{line("2026-03-05T14:00:09Z", "a") + line("Mar 1 14:00:09", "b")}, "ba", InLocalTime},
+		"New Year":               {[]string{line("Jan  1 00:00:01", "a"), line("Dec 31 23:59:59", "b")}, "ba", InTime},
+		"no time":                {[]string{line("", "a") + line("2026-03-01 14:00:08", "b")}, "ab", InLines},
 		"no time, two logs":      {[]string{line("", "a"), line("", "b")}, "ab", Unordered},
 	} {
 		all, order := read(t, c.logs...).Errors()

@@ -10,11 +10,12 @@ import (
 )
 
 // Basis is a set of things in which an error and a connection agree.
-type Basis uint8
+type Basis uint16
 
 // The bases, weakest first, so that the better of two sets is the greater.
 const (
 	ByHost    Basis = 1 << iota // the name of the host that logged it
+	ByTime                      // the connection was alive then, or shortly before
 	ByPort                      // the peer's
 	ByQP                        // which is unique only within a host
 	ByStatus                    // a finding gives, or can lie behind, the error
@@ -30,7 +31,7 @@ func (b Basis) Words() []string {
 	for _, w := range []struct {
 		Basis
 		word string
-	}{{ByRoute, "route"}, {ByAddress, "address"}, {ByPeer, "peer"}, {ByQP, "QP"}, {ByPort, "port"}, {ByHost, "host"}, {ByStatus, "status"}} {
+	}{{ByRoute, "route"}, {ByAddress, "address"}, {ByPeer, "peer"}, {ByQP, "QP"}, {ByPort, "port"}, {ByHost, "host"}, {ByStatus, "status"}, {ByTime, "time"}} {
 		if b&w.Basis != 0 {
 			list = append(list, w.word)
 		}
@@ -93,8 +94,7 @@ type clues struct {
 	*Error
 	checks       []string
 	hosts, peers []string // addresses
-	// isCovered is unset if the error's time rules out what only its status would suggest.
-	isCovered bool
+	when         Timing
 }
 
 // Match finds the connections that agree best with an error, among those that
@@ -102,7 +102,7 @@ type clues struct {
 // are often wrong; it is reported beside them.
 func (m *Matcher) Match(e *Error) Match {
 	best := Match{Timing: e.timing(m.report)}
-	c := clues{Error: e, hosts: m.names.Addresses(e.Host), isCovered: best.mayShow(e.Role)}
+	c := clues{Error: e, hosts: m.names.Addresses(e.Host), when: best.Timing}
 	for _, meaning := range e.Meanings() {
 		c.checks = append(c.checks, meaning.Checks...)
 	}
@@ -170,14 +170,18 @@ func (m *Matcher) compare(c *clues, conn *analyzer.Connection) Basis {
 	}
 	by := max(asClient, asServer)
 	identified := by >= ByPeer || by&ByQP != 0
-	if !identified && !c.isCovered {
+	if c.when.meets(conn.Start, conn.End, c.Role) {
+		by |= ByTime
+	} else if c.when.Timed && !identified {
 		return 0
 	}
 	// A status alone points only at a connection that ended badly.
 	if identified || conn.Verdict.Rank() >= analyzer.VerdictStalled.Rank() {
 		var agreed Basis
 		for _, f := range m.findings[conn.ID] {
-			agreed = max(agreed, c.agreement(f))
+			if identified || !c.when.Timed || !c.when.to.Before(f.Time) {
+				agreed = max(agreed, c.agreement(f))
+			}
 		}
 		by |= agreed
 	}
@@ -215,8 +219,16 @@ func (m *Matcher) compareEnds(c *clues, conn *analyzer.Connection, local, remote
 	}
 	if slices.Contains(c.hosts, local.Address) {
 		by |= ByHost
+	} else if by < ByPeer && m.isAnother(c.hosts, local.Address) {
+		return 0, false
 	}
 	return by, true
+}
+
+// isAnother reports whether an address has a name, and the host with those
+// other addresses is in the capture under its own.
+func (m *Matcher) isAnother(host []string, address string) bool {
+	return slices.ContainsFunc(host, func(a string) bool { return len(m.byAddress[a]) > 0 }) && m.names.Name(address) != ""
 }
 
 // agreement says whether a finding can be the cause of the error.
@@ -253,7 +265,7 @@ func (m *Matcher) matchUnconnected(c *clues) (best Basis, found []*analyzer.Find
 			by |= ByRoute
 		case slices.Contains(f.Hosts, c.Remote.Address):
 			by |= ByAddress
-		case c.Remote.Address != "" && !isLID(f.Hosts[0]), !c.isCovered:
+		case c.Remote.Address != "" && !isLID(f.Hosts[0]), !c.when.mayShow(c.Role):
 			continue
 		}
 		if by&ByStatus == 0 && c.Program != opensm {

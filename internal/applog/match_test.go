@@ -16,17 +16,17 @@ import (
 
 const corpus = "../../testdata/pcaps"
 
-// TestLab gives what the lab's programs and kernels printed to the captures of both ends.
+// TestLab gives what the lab's programs and kernels printed to each view of each scenario.
 func TestLab(t *testing.T) {
 	rows, err := truth.Load(corpus)
 	if err != nil {
 		t.Fatal(err)
 	}
-	landed := 0
+	landed := map[string]bool{}
 	for _, row := range rows {
 		output, err := os.ReadFile(filepath.Join(corpus, row.Case, "outcome.txt"))
-		if err != nil || row.View != truth.Both && !row.Clean() && !slices.Contains([]string{"cm-no-arp", "ipv6-no-neighbor"}, row.Case) {
-			continue
+		if err != nil {
+			continue // a synthetic case
 		}
 		files, err := row.Files(corpus, t.TempDir())
 		if err != nil {
@@ -42,10 +42,13 @@ func TestLab(t *testing.T) {
 			t.Errorf("%v: no error was recognised", row)
 		}
 		for i, e := range all {
-			if e.Role != Cause || row.Clean() && row.View != truth.Both && row.Severity != "healthy" {
+			if e.Role != Cause {
 				continue
 			}
 			m := NewMatcher(report, nil).Match(e)
+			if m.By&ByStatus == 0 && !row.Faulty() {
+				continue // this tap cannot see the fault, and nothing is claimed
+			}
 			if m.By&ByStatus == 0 || !slices.Contains(strings.Split(row.Checks, "|"), m.Findings[0].Check) {
 				t.Errorf("%v: %q lands by %q on %+v", row, e.Text, m.By.Words(), m.Findings)
 				continue
@@ -58,13 +61,13 @@ func TestLab(t *testing.T) {
 				}
 			}
 			if i == 0 {
-				landed++
+				landed[row.Case] = true
 			}
 		}
 	}
-	t.Logf("%d scenarios landed", landed)
-	if landed < 40 {
-		t.Errorf("only %d scenarios landed", landed)
+	t.Logf("%d scenarios landed", len(landed))
+	if len(landed) < 40 {
+		t.Errorf("only %d scenarios landed", len(landed))
 	}
 }
 
@@ -90,22 +93,27 @@ func TestMatch(t *testing.T) {
 			{Check: "packet-loss", Severity: analyzer.SeverityWarning, Connections: []int{5}},
 		},
 	}
+	for i := range report.Connections {
+		report.Connections[i].Start, report.Connections[i].End = start, report.Captures[0].End
+	}
+	report.Findings[0].Time = start.Add(9 * time.Second)
 	gids := func(local, remote int) string {
 		return fmt.Sprintf("%s localGid ::ffff:192.0.2.%d remoteGids::ffff:192.0.2.%d", retry, local, remote)
 	}
 	for line, want := range map[string]string{
-		gids(1, 3):                 "[2] [address status]",
-		gids(3, 1):                 "[2] [address status]",
-		gids(1, 2):                 "[1] [address]",
-		gids(1, 6):                 "[5] [address status]",
-		gids(1, 9):                 "[] []",
-		gids(2, 3):                 "[] []",
-		gids(1, 3) + " qp_num=19":  "[] []",
-		retry:                      "[2 3] [status]",
-		"gpu4:1:1 [0] " + retry:    "[3] [host status]",
-		"Failed status 10: wr_id":  "[4] [status]",
-		"Failed status 13: wr_id":  "[] []",
-		"Failed status 5: wr_id 0": "[2 3 4] [status]",
+		gids(1, 3):                             "[2] [address status]",
+		gids(3, 1):                             "[2] [address status]",
+		gids(1, 2):                             "[1] [address]",
+		gids(1, 6):                             "[5] [address status]",
+		gids(1, 9):                             "[] []",
+		gids(2, 3):                             "[] []",
+		gids(1, 3) + " qp_num=19":              "[] []",
+		retry:                                  "[2 3] [status]",
+		"gpu4:1:1 [0] " + retry:                "[3] [host status]",
+		"Failed status 10: wr_id":              "[4] [status]",
+		"gpu4:1:1 [0] Failed status 10: wr_id": "[] []",
+		"Failed status 13: wr_id":              "[] []",
+		"Failed status 5: wr_id 0":             "[2 3 4] [status]",
 
 		"qp#18 non-flush error status = 12":                   "[2] [QP status]",
 		"qp#17 non-flush error status = 12":                   "[3] [status]",
@@ -113,18 +121,21 @@ func TestMatch(t *testing.T) {
 		strings.Replace(retry, "203.0.113.9", "192.0.2.5", 1): "[3] [peer status]",
 		strings.Replace(retry, "203.0.113.9", "10.0.0.4", 1):  "[3] [peer status]",
 
-		"2026-03-01T14:00:05Z Failed status 10: wr_id":                                               "[4] [status] 0s",
-		"2026-03-01T14:00:40Z Failed status 10: wr_id":                                               "[4] [status] 30s",
+		"2026-03-01T14:00:05Z " + retry:                                                              "[3] [status time] 0s",
+		"2026-03-01T14:00:05Z Failed status 10: wr_id":                                               "[4] [status time] 0s",
+		"2026-03-01T14:00:40Z Failed status 10: wr_id":                                               "[4] [status time] 30s",
 		"2026-03-01T13:59:00Z Failed status 10: wr_id":                                               "[] [] -1m0s",
 		"2026-03-01T15:00:10Z Failed status 10: wr_id":                                               "[] [] 1h0m0s",
 		"2026-03-01T15:00:10Z " + gids(1, 3):                                                         "[2] [address status] 1h0m0s",
-		"2026-02-01T09:00:00Z Failed status 10: wr_id\n2026-03-01T14:00:40Z Failed status 10: wr_id": "[4] [status] 30s",
+		"2026-02-01T09:00:00Z Failed status 10: wr_id\n2026-03-01T14:00:40Z Failed status 10: wr_id": "[4] [status time] 30s",
 
-		"Mar  1 23:30:05 Failed status 10: wr_id": "[4] [status] 0s",
+		"Mar  1 23:30:05 Failed status 10: wr_id": "[4] [status time] 0s",
 	} {
 		l := read(t, line)
 		l.Names.Add("192.0.2.4", "gpu4")
 		l.Names.Add("10.0.0.4", "gpu4")
+		l.Names.Add("192.0.2.1", "gpu1")
+		l.Names.Add("192.0.2.3", "gpu3")
 		all, _ := l.Errors()
 		m := NewMatcher(report, &l.Names).Match(all[0])
 		var ids []int

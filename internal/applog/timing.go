@@ -1,6 +1,7 @@
 package applog
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -28,6 +29,14 @@ type Timing struct {
 	// Zone is set if the line names no zone and fits the captures only in this
 	// one, which is not this machine's.
 	Zone *time.Location
+
+	// from and to span the error's repetitions on the report's clock.
+	from, to time.Time
+}
+
+// meets reports whether what went on in a span of the report's time can have led to the error.
+func (t Timing) meets(start, end time.Time, role Role) bool {
+	return t.Timed && !t.to.Before(start) && Timing{Outside: max(0, t.from.Sub(end))}.mayShow(role)
 }
 
 // mayShow reports whether a capture at this time can show the fault behind an error.
@@ -40,14 +49,24 @@ func (t Timing) mayShow(role Role) bool {
 
 // timing goes by the first repetition, unless the captures lie nearer to later ones.
 func (e *Error) timing(r *analyzer.Report) Timing {
-	first := timing(e.Time, r)
-	if first.Outside >= 0 {
-		return first
+	t := timing(e.Time, r)
+	if t.Outside < 0 {
+		if t = timing(e.Last, r); t.Outside > 0 && !t.mayShow(e.Role) {
+			return Timing{} // between two repetitions, and the times of the others are not kept
+		}
 	}
-	if last := timing(e.Last, r); last.Outside <= 0 || last.mayShow(e.Role) {
-		return last
+	if !t.Timed {
+		return t
 	}
-	return Timing{} // between two repetitions, and the times of the others are not kept
+	// The log's clock may be that of any of the captures.
+	var behind, ahead time.Duration
+	var near time.Time
+	for _, c := range r.Captures {
+		behind, ahead, near = min(behind, c.ClockOffset), max(ahead, c.ClockOffset), cmp.Or(near, c.Start)
+	}
+	zone := cmp.Or(t.Zone, time.Local)
+	t.from, t.to = e.Time.near(near, zone).Add(-ahead-clockSlack), e.Last.near(near, zone).Add(clockSlack-behind)
+	return t
 }
 
 func timing(s Stamp, r *analyzer.Report) Timing {

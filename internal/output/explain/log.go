@@ -153,8 +153,11 @@ func whatIsHeld(e *applog.Error, m applog.Match, known *names.Table) string {
 	if c := m.Connections[0]; len(m.Connections) == 1 {
 		text = fmt.Sprintf("connection %d, %s: %s → %s, %s", c.ID, by, named(c.Client, known), named(c.Server, known), c.Verdict)
 	}
-	if m.By&applog.ByStatus == 0 {
+	switch {
+	case m.By&applog.ByStatus == 0:
 		text += "; nothing in the capture explains this error"
+	case m.By < applog.ByPeer && m.By&(applog.ByQP|applog.ByHost) == 0 && e.Peer+e.Local.Address+e.Remote.Address != "":
+		text += "; the line's peer is not seen in the capture, so this may be another connection"
 	}
 	return text
 }
@@ -202,9 +205,9 @@ func notes(l *Log, r *analyzer.Report) []string {
 	causes := l.inRole(applog.Cause)
 	if len(causes) > 1 {
 		switch l.Order {
-		case applog.ByLine:
+		case applog.InLines:
 			notes = append(notes, "not every error has a time, so they are in the order of their lines; a launcher can print hosts out of turn")
-		case applog.ByLocalTime:
+		case applog.InLocalTime:
 			notes = append(notes, "some times have no zone, and are taken to be in this machine's")
 		case applog.Unordered:
 			notes = append(notes, "not every error has a time, so the logs cannot tell which came first")
@@ -288,7 +291,7 @@ func nextSteps(l *Log, r *analyzer.Report) []string {
 }
 
 func whereToCapture(e LogError) string {
-	const when = " from before the error until after it, and give the files with this log"
+	const when = " from before the error until after it, and give the files to `explain` with this log"
 	if e.Program == "OpenSM" {
 		return "capture on the subnet manager's port" + when
 	}

@@ -17,29 +17,12 @@ const (
 )
 
 func (w *writer) log(l *Log, meanings []Meaning) {
-	if len(l.Files) > 0 {
-		w.wrap("", "    ", verdict(l))
-		w.wrap("", "    ", overview(l))
-		w.line("")
+	if len(l.Files) == 0 && len(l.Errors) == 1 {
+		w.pasted(l.Errors[0], meanings)
+	} else {
+		w.errors(l)
 	}
-	shown, rest := choose(l.Errors)
-	for _, e := range shown {
-		w.logError(e)
-		w.line("")
-	}
-	w.tally(rest)
-	if len(shown) > 0 {
-		first := l.Errors[0]
-		if len(l.Files) > 0 {
-			meanings = first.meanings
-		}
-		w.meanings(meanings[:1], !first.isExplained())
-		for _, m := range meanings[1:] {
-			w.line("")
-			w.meanings([]Meaning{m}, false)
-		}
-	}
-	if len(l.Notes)+len(l.Next) > 0 && len(shown) > 0 {
+	if len(l.Notes)+len(l.Next) > 0 {
 		w.line("")
 	}
 	for _, note := range l.Notes {
@@ -47,6 +30,38 @@ func (w *writer) log(l *Log, meanings []Meaning) {
 	}
 	for _, step := range l.Next {
 		w.wrap("", "    ", "next: "+step)
+	}
+}
+
+// pasted explains a single line.
+func (w *writer) pasted(e LogError, meanings []Meaning) {
+	w.meanings(meanings, !e.isExplained())
+	w.line("")
+	w.line("This error")
+	w.details(e)
+}
+
+func (w *writer) errors(l *Log) {
+	w.wrap("", "    ", verdict(l))
+	if len(l.Files) > 0 {
+		w.wrap("", "    ", overview(l))
+	}
+	if len(l.Errors) == 0 {
+		return
+	}
+	w.line("")
+	shown, rest := choose(l.Errors)
+	for _, e := range shown {
+		w.wrap("", "    ", e.Role+": "+e.Term)
+		w.details(e)
+		w.line("")
+	}
+	w.tally(rest)
+	first := l.Errors[0]
+	w.meanings(first.meanings[:1], !first.isExplained())
+	for _, m := range first.meanings[1:] {
+		w.line("")
+		w.meanings([]Meaning{m}, false)
 	}
 }
 
@@ -114,13 +129,12 @@ func countOf(errors []LogError) (n int) {
 	return n
 }
 
-func (w *writer) logError(e LogError) {
+func (w *writer) details(e LogError) {
 	detail := func(label, text string) {
 		if text != "" {
 			w.wrap("  ", "      ", label+text)
 		}
 	}
-	w.wrap("", "    ", e.Role+": "+e.Term)
 	if e.File != "" {
 		detail(e.place()+": ", e.Text)
 	}
