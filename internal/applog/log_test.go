@@ -88,7 +88,8 @@ func TestLogHoweverSaved(t *testing.T) {
 	entries, _ := samples(t)
 	for form, save := range map[string]func(string) string{
 		"CRLF": replace("\n", "\r\n"), "CR": replace("\n", "\r"), "blank lines": replace("\n", "\n \n"), "tabs": replace(" ", "\t"),
-		"upper case": strings.ToUpper, "lower case": strings.ToLower,
+		"no-break spaces": replace(" ", "\u00a0"),
+		"upper case":      strings.ToUpper, "lower case": strings.ToLower,
 		"colour":       replace("rror", "\x1b[01;31m\x1b[Krror\x1b[m\x1b[K", "\n", "\x1b(B\x1b[0m\n\x1b[1m"),
 		"BOM":          func(s string) string { return "\ufeff" + s },
 		"progress bar": func(s string) string { return strings.Repeat("\r 10%|██  | 1/10 [00:01<00:09]", 99) + "\r" + s },

@@ -19,7 +19,6 @@ const (
 	ByPort                      // the peer's
 	ByQP                        // which is unique only within a host
 	ByStatus                    // a finding gives, or can lie behind, the error
-	byPromise                   // a finding gives this very status
 	ByPeer                      // a name or an address of the peer, which may have others
 	ByAddress                   // an address, GID or LID on the wire
 	ByRoute                     // a directed route

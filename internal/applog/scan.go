@@ -17,7 +17,7 @@ const (
 	escape = 0x1b
 )
 
-var newline = []byte{'\n'}
+var newline, noBreakSpace = []byte("\n"), []byte("\u00a0")
 
 // scanned is what a scan learnt of a whole file.
 type scanned struct {
@@ -83,7 +83,7 @@ func lineAround(text []byte, at int) (start, end int) {
 	return start, end
 }
 
-// plain reads text without its colour codes, and with spaces for tabs.
+// plain reads text without its colour codes, and with ordinary spaces for all others.
 type plain struct {
 	io.Reader
 	inCode int // bytes of an unfinished code that were dropped
@@ -93,9 +93,13 @@ type plain struct {
 func (p *plain) fill(ctx context.Context, text []byte, size int) (_ []byte, err error) {
 	for len(text) < size && err == nil {
 		if err = ctx.Err(); err == nil {
-			var n int
-			n, err = p.Read(text[len(text):size])
-			text = text[:len(text)+p.clean(text[len(text):len(text)+n])]
+			n, old := 0, len(text)
+			n, err = p.Read(text[old:size])
+			text = text[:old+p.clean(text[old:old+n])]
+			// Tickets and chats put in no-break spaces, which a read may split.
+			if from := max(0, old-1); bytes.Contains(text[from:], noBreakSpace) {
+				text = append(text[:from], bytes.ReplaceAll(text[from:], noBreakSpace, []byte{' '})...)
+			}
 		}
 	}
 	return text, err

@@ -85,6 +85,9 @@ func choose(errors []LogError) (shown, rest []LogError) {
 }
 
 func verdict(l *Log) string {
+	if len(l.Files) > 0 && !slices.ContainsFunc(l.Files, func(f applog.File) bool { return f.Lines > 0 }) {
+		return "EMPTY: there is no line to read"
+	}
 	if len(l.Errors) == 0 || l.Errors[0].Role == applog.Notice.String() {
 		return "NO RDMA ERROR: no line is one of the errors that are known here"
 	}
