@@ -29,10 +29,11 @@ func (r *Reassembler) Add(s *SA) (record []byte) {
 		rest := data[:min(stride-carriedOver, len(data))]
 		data = data[len(rest):]
 		if follows && len(begun) == carriedOver {
-			if record = append(begun, rest...); len(record) < stride {
-				r.begun = record
+			if begun = append(begun, rest...); len(begun) < stride {
+				r.begun = begun
 				return nil
 			}
+			record = begun
 		}
 	}
 	if tail := data[len(data)/stride*stride:]; len(tail) > 0 {

@@ -95,15 +95,14 @@ func (g *graph) claimLID(p *record.Port, base ib.LID, lmc uint8) *record.Port {
 	return p
 }
 
-// claimGUID gives a port its own GUID, and returns what has become of the port.
-func (g *graph) claimGUID(p *record.Port, guid ib.GUID) *record.Port {
+// claimGUID gives a port its own GUID.
+func (g *graph) claimGUID(p *record.Port, guid ib.GUID) {
 	if p == nil || guid == 0 {
-		return p
+		return
 	}
 	p = g.unify(p, g.live(g.GUIDs[guid]))
 	p.GUID = guid
 	putWithin(&g.budget, addresses, &g.GUIDs, guid, p)
-	return p
 }
 
 // associate notes that a GUID, which may be an alias, is reached at a LID, which

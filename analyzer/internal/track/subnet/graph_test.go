@@ -115,6 +115,16 @@ func TestAHostThatMovesOrIsReplaced(t *testing.T) {
 	expect(t, "a cable that carried since is down", topology.LIDs[7].Link().DownSince().Seen(), false)
 }
 
+func TestAReturningPortsOldLIDStaysWithItsHolder(t *testing.T) {
+	s, back := small(), toLeaf.then(3, 1)
+	s.meet(back, mad.NodeAdapter, 0x80, "back")
+	s.portInfo(back, 2, mad.PortDown, 7)
+	s.portInfo(back, 1, mad.PortInitializing, 7)
+	s.portInfo(back, 1, mad.PortInitializing, 8)
+	topology := s.topology(t)
+	expect(t, "LIDs 7 and 8", label(topology.LIDs[7])+label(topology.LIDs[8]), "host[1]back[1]")
+}
+
 func TestContradictions(t *testing.T) {
 	s := small()
 	s.meet(toHost.then(1, 9), mad.NodeSwitch, 0x30, "behind a host")

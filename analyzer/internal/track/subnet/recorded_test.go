@@ -221,6 +221,13 @@ func TestMissingFramesInventNothing(t *testing.T) {
 					t.Fatalf("%s, seed %d: there is no cable %v", name, seed, cable)
 				}
 			}
+			for _, n := range got.Nodes {
+				for _, p := range n.Ports {
+					if want := whole.NodeGUIDs[n.GUID].Port(p.Number); len(p.Links) > 1 || want != nil && p.Downs > want.Downs {
+						t.Fatalf("%s, seed %d: %s has %d cables and %d downs", name, seed, spell(p), len(p.Links), p.Downs)
+					}
+				}
+			}
 			for lid, p := range got.LIDs {
 				if want := whole.LIDs[lid]; p.Node.GUID != 0 && p.Node.GUID != want.Node.GUID || p.Node.Name != "" && p.Node.Name != want.Node.Name {
 					t.Fatalf("%s, seed %d: LID %v is %s", name, seed, lid, spell(p))

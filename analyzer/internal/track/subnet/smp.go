@@ -74,7 +74,7 @@ func rename(n *record.Node, name mad.NodeDescription, at record.Moment) {
 }
 
 func (s *survey) addPortInfo(p *record.Port, info *mad.PortInfo, at record.Moment) {
-	if p == nil || info.State == mad.PortNoChange {
+	if p == nil {
 		return
 	}
 	status := record.PortStatus{
@@ -88,9 +88,15 @@ func (s *survey) addPortInfo(p *record.Port, info *mad.PortInfo, at record.Momen
 	}
 	// At a switch's other ports these fields are reserved.
 	if p.Number == 0 || !p.Node.MayForward() {
-		p = s.claimLID(p, info.LID, info.LMC)
+		// Until the manager arms it, a port may still have a LID that is now another's.
+		if p.Number == 0 || info.State >= mad.PortArmed || info.State == mad.PortInitializing && s.LIDs[info.LID] == nil {
+			p = s.claimLID(p, info.LID, info.LMC)
+		}
 		p.CapabilityMask = info.CapabilityMask
 		status.LID, status.MasterSMLID, status.MKeyViolations = info.LID, info.MasterSMLID, info.MKeyViolations
+	}
+	if status.State == mad.PortNoChange { // a switch's plain port 0 need have none
+		return
 	}
 	if status.State == mad.PortDown && p.Status().Value.State > mad.PortDown {
 		p.Downs++
