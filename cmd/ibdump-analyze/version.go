@@ -5,7 +5,7 @@ import (
 	"runtime/debug"
 )
 
-// A release sets these with -ldflags "-X main.version=... -X main.commit=...".
+// A build without git can set these with -ldflags "-X main.version=... -X main.commit=...".
 var version, commit string
 
 const shortCommit = 12
