@@ -15,6 +15,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          # The exported API is compared with that of an earlier commit.
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
