@@ -66,7 +66,7 @@ ties each error to its connection and finding, or says that they do not hold it.
 		RunE:              func(cmd *cobra.Command, args []string) error { return x.run(cmd.Context(), args) },
 	}
 	x.analysis.register(cmd)
-	x.logFlags.register(cmd)
+	x.register(cmd)
 	choiceFlag(cmd, cmd.Flags(), &x.format, "format", "what to write", "text", "json")
 	return cmd
 }

@@ -60,6 +60,9 @@ func (e *env) readLog(ctx context.Context, log *applog.Log, name string) error {
 		return err
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return usagef("%s is a folder; name the logs in it", name)
+	}
 	return log.Read(ctx, file, name)
 }
 

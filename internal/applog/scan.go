@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -66,7 +67,7 @@ func scan(ctx context.Context, r io.Reader, visit func(number int, line, after [
 	if len(text) > 0 && text[len(text)-1] != '\n' {
 		s.lines++
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return s, err

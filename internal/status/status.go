@@ -104,7 +104,10 @@ var spellings = [end]struct{ name, text, kernel string }{
 // All yields the completion statuses and then the events, each by number.
 func All() iter.Seq[Code] {
 	return func(yield func(Code) bool) {
-		for c := WCSuccess; c < end && yield(c); c++ {
+		for c := WCSuccess; c < end; c++ {
+			if !yield(c) {
+				return
+			}
 		}
 	}
 }

@@ -264,6 +264,9 @@ func commonHost(causes []LogError) (host string, errors int) {
 
 func nextSteps(l *Log, r *analyzer.Report) []string {
 	steps := []string{}
+	if len(l.Errors) == 0 && len(l.Files) == 1 && l.Files[0].Lines == 1 {
+		return append(steps, "give a code or a part of a line as the argument, as in `explain status 12`")
+	}
 	if len(l.Errors) == 0 || l.Errors[0].Role == applog.Notice.String() {
 		return steps
 	}
