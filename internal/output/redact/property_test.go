@@ -245,6 +245,27 @@ func TestWiresharkFindsNothingBrokenAndNobodyNamed(t *testing.T) {
 			t.Errorf("%s: %s", places[i], complaint)
 		}
 	}
+	data := bytesOf(after)
+	for id := range longIdentifiers(was) {
+		if found := spelt(data, nil, []byte(id)); found != "" {
+			t.Errorf("%s is still there", found)
+		}
+	}
+}
+
+// longIdentifiers returns the GUIDs, keys and node names, which could stand anywhere.
+func longIdentifiers(rows [][]string) map[string]bool {
+	found := map[string]bool{}
+	for _, row := range rows {
+		for i, value := range row[len(judgingFields):] {
+			if id, err := hex.DecodeString(strings.TrimPrefix(value, "0x")); err == nil && len(id) == 8 && strings.HasPrefix(value, "0x") {
+				note(found, id)
+			} else if strings.HasSuffix(identifyingFields[i], "nodestring") && len(value) > 4 {
+				found[value] = true
+			}
+		}
+	}
+	return found
 }
 
 func compareRows(was, is []string) string {
