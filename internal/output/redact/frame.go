@@ -15,12 +15,14 @@ type redactor struct {
 	aliases *alias.Map
 	streams map[streamKey]*stream
 
+	owners  owners
 	decoder packet.Decoder
 	crc     bth.Checksummer
 
 	// The frame in hand: what it was, what it decodes to, and its copy.
 	original []byte
 	packet   packet.Packet
+	owner    owner
 	upper    upper
 	data     []byte
 	// end is where the copy is to be cut.
@@ -33,8 +35,8 @@ func newRedactor(r *analyzer.Report, aliases *alias.Map) *redactor {
 
 func (r *redactor) decode(e *analyzer.Event, f *capture.Frame) {
 	r.decoder.Decode(f, &r.packet)
-	r.upper = upper{}
-	if c := r.report.Connection(e.Connection); c != nil {
+	r.owner, r.upper = r.owners.of(e, &r.packet), upper{}
+	if c := r.report.Connection(r.owner.connection); c != nil {
 		r.upper = uppers[c.Service]
 	}
 }
@@ -63,7 +65,7 @@ func (r *redactor) frame(e *analyzer.Event, f *capture.Frame) capture.Frame {
 		case packet.LayerBTH:
 			r.transportHeaders(b)
 		case packet.LayerPayload:
-			r.payload(e, s)
+			r.payload(s)
 		default:
 			r.header(s)
 		}
@@ -107,11 +109,11 @@ func (r *redactor) transportHeaders(b []byte) {
 	clear(rest)
 }
 
-func (r *redactor) payload(e *analyzer.Event, s packet.Span) {
+func (r *redactor) payload(s packet.Span) {
 	p, b := &r.packet, r.data[s.Start:s.End]
 	switch {
 	case p.Kind == packet.KindTCP:
-		if kept := r.streams[r.keyOf(e)].rewrite(p.TCP.Seq, b); kept < len(b) {
+		if kept := r.streams[r.streamKey()].rewrite(p.TCP.Seq, b); kept < len(b) {
 			r.cut(s.Start + kept)
 		}
 	case p.Kind != packet.KindRDMA:

@@ -22,13 +22,13 @@ type streamKey struct {
 	side                iwarp.Side
 }
 
-func (r *redactor) keyOf(e *analyzer.Event) streamKey {
-	key := streamKey{e.Capture, e.Connection, 1}
-	if e.FromClient {
+func (r *redactor) streamKey() streamKey {
+	key := streamKey{r.owner.capture, r.owner.connection, 1}
+	if r.owner.fromClient {
 		key.side = 0
 	}
 	for _, relation := range r.report.Relations {
-		if relation.Kind == analyzer.RelationRotated && slices.Contains(relation.Captures, e.Capture) {
+		if relation.Kind == analyzer.RelationRotated && slices.Contains(relation.Captures, r.owner.capture) {
 			key.capture = relation.Captures[0]
 		}
 	}
@@ -53,7 +53,7 @@ func (r *redactor) readStreams(ctx context.Context) error {
 		if r.decode(e, f); r.packet.Kind != packet.KindTCP {
 			return true
 		}
-		key := r.keyOf(e)
+		key := r.streamKey()
 		client, server := streamKey{key.capture, key.connection, 0}, streamKey{key.capture, key.connection, 1}
 		reader := readers[client]
 		if reader == nil {

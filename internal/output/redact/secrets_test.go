@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -221,6 +222,21 @@ func TestNoDamagedFrameIsLost(t *testing.T) {
 		}
 		if after := framesOf(t, redacted(t, analyseFrames(t, frames), aliases)); len(after) != len(frames) {
 			t.Errorf("%s: %d frames became %d", name, len(frames), len(after))
+		}
+	}
+}
+
+func TestAMirrorsCopiesStayCopies(t *testing.T) {
+	for _, name := range []string{"ok-nvme/client.pcap", "iwarp-ok-nvme/client.pcap"} {
+		var twice []capture.Frame
+		for _, f := range testenv.Frames(t, testenv.Pcap(name)) {
+			again := f
+			again.Time = f.Time.Add(time.Microsecond)
+			twice = append(twice, f, again)
+		}
+		original := analyseFrames(t, twice)
+		if diff := cmp.Diff(diagnosis(original), diagnosis(redacted(t, original, aliasesOf(t, 1)))); diff != "" {
+			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 )
 
-type connection = analyzer.Connection
-
 // Ends names both ends of a connection, the client first.
 func Ends(c *analyzer.Connection) string { return c.Client.String() + " → " + c.Server.String() }
 
