@@ -104,7 +104,6 @@ type saver struct {
 	own     map[uint64][]string
 	writer  *pcapng.Writer
 	current Output
-	last    capture.Frame
 	done    []Output
 	err     error
 }
@@ -119,7 +118,6 @@ func (s *saver) add(e *analyzer.Event, f capture.Frame) error {
 	if s.current.Frames++; len(comments) > 0 {
 		s.current.Commented++
 	}
-	s.last = f
 	return s.writer.WriteFrame(f, append(s.own[f.Number], comments...)...)
 }
 
@@ -157,9 +155,8 @@ func (s *saver) commit() error {
 		return nil
 	}
 	// A failure to write stays in the file, whose Commit returns it.
-	if c := &s.report.Captures[s.current.Capture]; c.Dropped > 0 && s.current.Frames > 0 {
-		_ = s.writer.WriteStatistics(s.last.Interface, s.last.Link, pcapng.Statistics{Time: s.last.Time, Received: c.Packets + c.Dropped, Dropped: c.Dropped})
-	}
+	c := &s.report.Captures[s.current.Capture]
+	_ = s.writer.WriteDrops(c.Packets, c.Dropped)
 	_ = s.writer.Flush()
 	if s.packer != nil {
 		_ = s.packer.Close()

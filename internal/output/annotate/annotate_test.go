@@ -13,6 +13,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/annotate"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
@@ -92,5 +93,18 @@ func TestFailureLeavesNoFile(t *testing.T) {
 	try(t.Context(), analyzer.New(analyzer.Options{}).Report(), out, nil, analyzer.ErrNoReplay)
 	if left, _ := os.ReadDir(folder); len(left) != 1 {
 		t.Errorf("the folder holds %v", left)
+	}
+}
+
+func TestDropsInERFHeadersCountOnce(t *testing.T) {
+	const lossAt = 13
+	frames := testenv.Frames(t, testenv.Pcap(infiniBandCase))
+	frames[2].Data[lossAt] = 5
+	input := filepath.Join(t.TempDir(), "in.pcap")
+	if err := dialogue.SavePcap(input, frames); err != nil {
+		t.Fatal(err)
+	}
+	if got := analyse(t, save(t, analyse(t, input), annotate.Options{})[0].Name).Captures[0].Dropped; got != 5 {
+		t.Errorf("%d were dropped", got)
 	}
 }

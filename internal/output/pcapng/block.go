@@ -32,6 +32,7 @@ const (
 	// maxOptionLen is the most that a 16-bit length holds once padded.
 	maxOptionLen = math.MaxUint16 &^ 3
 	erfHeaderLen = 16
+	erfLossAt    = 12
 )
 
 // block builds one little-endian block at a time in a buffer that it reuses.

@@ -3,6 +3,7 @@ package pcapng
 
 import (
 	"bufio"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"time"
@@ -50,6 +51,9 @@ type Writer struct {
 	ids     map[interfaceKey]uint32
 	frames  uint64
 	written int64
+	// last is the latest frame, and lost the total of the loss counters in ERF headers.
+	last capture.Frame
+	lost uint64
 }
 
 type interfaceKey struct {
@@ -113,6 +117,9 @@ func (w *Writer) WriteFrame(f capture.Frame, comments ...string) error {
 	if err != nil {
 		return err
 	}
+	if w.last = f; f.Link == capture.LinkERF && len(f.Data) >= erfHeaderLen {
+		w.lost += uint64(binary.BigEndian.Uint16(f.Data[erfLossAt:]))
+	}
 	length, header := max(f.Length, len(f.Data)), 0
 	if f.Link == capture.LinkInfiniBand {
 		header = erfHeaderLen
@@ -152,6 +159,15 @@ func (w *Writer) WriteStatistics(index int, link capture.LinkType, s Statistics)
 	b.counter(statisticsReceived, s.Received)
 	b.counter(statisticsDropped, s.Dropped)
 	return w.finish()
+}
+
+// WriteDrops ends the copy of a capture with what its sniffer dropped, less what
+// the frames' own ERF headers say already.
+func (w *Writer) WriteDrops(captured, dropped uint64) error {
+	if dropped <= w.lost || w.frames == 0 {
+		return nil
+	}
+	return w.WriteStatistics(w.last.Interface, w.last.Link, Statistics{Time: w.last.Time, Received: captured + dropped, Dropped: dropped - w.lost})
 }
 
 func (w *Writer) finish() error {

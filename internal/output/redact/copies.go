@@ -22,7 +22,6 @@ type copies struct {
 	file   *os.File
 	packer *zstd.Encoder
 	writer *pcapng.Writer
-	last   capture.Frame
 }
 
 func (c *copies) add(index int, f capture.Frame) error {
@@ -31,7 +30,6 @@ func (c *copies) add(index int, f capture.Frame) error {
 			return err
 		}
 	}
-	c.last = f
 	return described(c.writer.WriteFrame(f))
 }
 
@@ -44,7 +42,7 @@ func (c *copies) start(index int) (err error) {
 	}
 	c.packer, _ = zstd.NewWriter(c.file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1)) // The options are valid.
 	c.writer = pcapng.NewWriter(c.packer, pcapng.Options{KeepNumbers: true})
-	c.index, c.done[index], c.last = index, true, capture.Frame{}
+	c.index, c.done[index] = index, true
 	return nil
 }
 
@@ -52,11 +50,8 @@ func (c *copies) end() error {
 	if c.file == nil {
 		return nil
 	}
-	if original := &c.report.Captures[c.index]; original.Dropped > 0 && c.last.Number > 0 {
-		stats := pcapng.Statistics{Time: c.last.Time, Received: original.Packets + original.Dropped, Dropped: original.Dropped}
-		_ = c.writer.WriteStatistics(c.last.Interface, c.last.Link, stats) // Flush reports it.
-	}
-	err := cmp.Or(c.writer.Flush(), c.packer.Close(), c.file.Close())
+	original := &c.report.Captures[c.index]
+	err := cmp.Or(c.writer.WriteDrops(original.Packets, original.Dropped), c.writer.Flush(), c.packer.Close(), c.file.Close())
 	c.file = nil
 	return described(err)
 }

@@ -44,11 +44,9 @@ func (r *redactor) header(s packet.Span) {
 	}
 }
 
-// erf removes the ID of the capturing host, which is its MAC address. The count
-// of losses goes too, since the copy states their total in its statistics.
+// erf removes the ID of the capturing host, which is its MAC address.
 func erf(b []byte) {
-	const size, lossAt, extension, hostID, more = 16, 12, 8, 17, 0x80
-	clear(b[lossAt : lossAt+2])
+	const size, extension, hostID, more = 16, 8, 17, 0x80
 	for b = b[size:]; len(b) >= extension; b = b[extension:] {
 		if b[0]&^more == hostID {
 			clear(b[2:extension])
@@ -123,7 +121,8 @@ func (r *redactor) icmp(s packet.Span) {
 		return
 	}
 	kept, quote := icmpSize, from(b, icmpSize)
-	switch _, isError := r.packet.ICMPError(); {
+	quoted, isError := r.packet.ICMPError()
+	switch {
 	case !isError:
 		kept = 4 // A redirect goes on with an address.
 	case s.Layer == packet.LayerICMP:
@@ -134,9 +133,9 @@ func (r *redactor) icmp(s packet.Span) {
 		r.ipv6(quote[:ipv6Size])
 		kept += ipv6Size + quotedTransport
 	}
-	if protocol, _ := r.packet.ICMPError(); protocol.Protocol == protocolUDP {
+	if quoted.Protocol == protocolUDP {
 		clear(from(b, kept-2)) // The checksum is of the originals.
-	} else if protocol.Protocol != protocolTCP && kept > icmpSize {
+	} else if isError && quoted.Protocol != protocolTCP {
 		clear(from(b, kept-quotedTransport))
 	}
 	if kept < len(b) {
