@@ -11,9 +11,10 @@ import (
 
 // redactor rewrites the frames of one report's captures.
 type redactor struct {
-	report  *analyzer.Report
-	aliases *alias.Map
-	streams map[streamKey]*stream
+	report     *analyzer.Report
+	aliases    *alias.Map
+	streams    map[streamKey]*stream
+	firstParts []int
 
 	owners  owners
 	decoder packet.Decoder
@@ -30,7 +31,7 @@ type redactor struct {
 }
 
 func newRedactor(r *analyzer.Report, aliases *alias.Map) *redactor {
-	return &redactor{report: r, aliases: aliases, decoder: packet.Decoder{Trace: &packet.Trace{}}}
+	return &redactor{report: r, aliases: aliases, firstParts: firstParts(r), decoder: packet.Decoder{Trace: &packet.Trace{}}}
 }
 
 func (r *redactor) decode(e *analyzer.Event, f *capture.Frame) {

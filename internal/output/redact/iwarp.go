@@ -3,7 +3,6 @@ package redact
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
@@ -23,16 +22,27 @@ type streamKey struct {
 }
 
 func (r *redactor) streamKey() streamKey {
-	key := streamKey{r.owner.capture, r.owner.connection, 1}
+	key := streamKey{r.firstParts[r.owner.capture], r.owner.connection, 1}
 	if r.owner.fromClient {
 		key.side = 0
 	}
-	for _, relation := range r.report.Relations {
-		if relation.Kind == analyzer.RelationRotated && slices.Contains(relation.Captures, r.owner.capture) {
-			key.capture = relation.Captures[0]
+	return key
+}
+
+// firstParts gives for each capture the first of the rotated files that it is among, or itself.
+func firstParts(r *analyzer.Report) []int {
+	first := make([]int, len(r.Captures))
+	for i := range first {
+		first[i] = i
+	}
+	for _, relation := range r.Relations {
+		if relation.Kind == analyzer.RelationRotated {
+			for _, part := range relation.Captures {
+				first[part] = relation.Captures[0]
+			}
 		}
 	}
-	return key
+	return first
 }
 
 // readStreams finds where the FPDUs lie, in a pass of its own: a segment that

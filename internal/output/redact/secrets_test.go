@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -238,5 +239,18 @@ func TestAMirrorsCopiesStayCopies(t *testing.T) {
 		if diff := cmp.Diff(diagnosis(original), diagnosis(redacted(t, original, aliasesOf(t, 1)))); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
+	}
+}
+
+func TestAStreamIsFollowedAcrossRotatedFiles(t *testing.T) {
+	frames, folder := testenv.Frames(t, testenv.Pcap("iwarp-ok-loss/server.pcap")), t.TempDir()
+	var names []string
+	for part := range slices.Chunk(frames, len(frames)/5+1) {
+		names = append(names, filepath.Join(folder, fmt.Sprint("ring.pcap", len(names))))
+		must(t, dialogue.SavePcap(names[len(names)-1], part))
+	}
+	original := analyse(t, names...)
+	if diff := cmp.Diff(diagnosis(original), diagnosis(redacted(t, original, aliasesOf(t, 1)))); diff != "" || len(original.Connections) != 1 {
+		t.Errorf("%d connections: %s", len(original.Connections), diff)
 	}
 }
