@@ -102,12 +102,8 @@ func (r *Recorder) failed(err error) error {
 
 func (r *Recorder) fileOptions() pcapng.Options {
 	options := pcapng.Options{Application: r.opts.Application}
-	if len(r.opts.Interfaces) == 1 {
-		options.InterfaceName = r.opts.Interfaces[0].Name
-		return options
-	}
-	for i, iface := range r.opts.Interfaces {
-		options.Comment += fmt.Sprintf("Interface %d is %s.\n", i, iface.Name)
+	for _, iface := range r.opts.Interfaces {
+		options.InterfaceNames = append(options.InterfaceNames, iface.Name)
 	}
 	return options
 }

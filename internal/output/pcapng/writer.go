@@ -28,8 +28,8 @@ type Options struct {
 	MoreComments []string
 	// Application names the program that wrote the file.
 	Application string
-	// InterfaceName, if set, is given to every interface.
-	InterfaceName string
+	// InterfaceNames go by a frame's Interface. The last is given to all later ones too.
+	InterfaceNames []string
 	// KeepNumbers writes a placeholder for each number that the frames skip, so
 	// that Wireshark numbers them as it does in the file they came from.
 	KeepNumbers bool
@@ -102,7 +102,9 @@ func (w *Writer) interfaceID(index int, link capture.LinkType) (uint32, error) {
 	b.u16(uint16(link))
 	b.u16(0)
 	b.u32(noSnapLength)
-	b.text(interfaceName, w.options.InterfaceName)
+	if names := w.options.InterfaceNames; len(names) > 0 {
+		b.text(interfaceName, names[min(index, len(names)-1)])
+	}
 	b.text(interfaceResolution, nanoseconds)
 	return id, w.finish()
 }

@@ -45,7 +45,7 @@ func run(t *testing.T, program string, args ...string) string {
 
 func TestWiresharkReadsIt(t *testing.T) {
 	var out bytes.Buffer
-	w := pcapng.NewWriter(&out, pcapng.Options{Comment: "all is well", Application: "test", InterfaceName: "mlx5_0", KeepNumbers: true})
+	w := pcapng.NewWriter(&out, pcapng.Options{Comment: "all is well", Application: "test", InterfaceNames: []string{"mlx5_0"}, KeepNumbers: true})
 	must(t,
 		w.WriteFrame(ethernet(1), "first", "second \xff"),
 		w.WriteFrame(capture.Frame{Number: 3, Time: start.Add(1), Data: ack, Link: capture.LinkInfiniBand}),
