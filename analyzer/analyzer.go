@@ -9,7 +9,7 @@ package analyzer
 import (
 	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -57,22 +57,16 @@ func (a *Analyzer) Add(frame capture.Frame) {
 	a.tracker.Add(&a.packet)
 }
 
-// AddDrops notes that the source lost n more frames.
-func (a *Analyzer) AddDrops(n uint64) { a.dropped += n }
+// AddDrops notes that the source lost n more frames since the last call.
+func (a *Analyzer) AddDrops(n uint64) {
+	a.dropped += n
+	a.tracker.AddDrops(n)
+}
 
 // Advance says that it is now, and that no frame has come. It lets a silent stall age.
 func (a *Analyzer) Advance(now time.Time) { a.tracker.Advance(now.UnixNano()) }
 
 // Report returns a snapshot. It takes time in proportion to the number of connections, and frames may follow it.
 func (a *Analyzer) Report() *Report {
-	return buildReport(&source{inputs: []input{{name: a.name, info: capture.Info{Dropped: a.dropped}}}, vantages: []*track.Snapshot{a.tracker.Snapshot()}})
-}
-
-// Checks returns the name of every check.
-func Checks() []string {
-	names := make([]string, len(check.All))
-	for i, name := range check.All {
-		names[i] = string(name)
-	}
-	return names
+	return buildReport(&source{inputs: []input{{name: a.name, info: capture.Info{Dropped: a.dropped}}}, vantages: []*record.Snapshot{a.tracker.Snapshot()}})
 }

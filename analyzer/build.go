@@ -5,29 +5,32 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 )
 
 // source is what a report was made from, which reading it again needs.
 type source struct {
 	inputs   []input
-	vantages []*track.Snapshot
+	vantages []*record.Snapshot
 	opts     Options
-	placed   *placement
+	placed   *join.Placement
+	// copies go with those of the placement's layout.
+	copies []*record.Snapshot
 }
 
 // builder turns the trackers' snapshots into a report.
 type builder struct {
 	report *Report
-	job    *check.Job
-	groups check.Groups
-	// failing holds the routes of connections with an error.
-	failing map[record.HostPair]bool
+	job    *evidence.Job
+	causes check.Causes
+	// halted holds the hosts of connections that failed, or are still waiting.
+	halted map[record.HostPair]bool
 }
 
 func buildReport(from *source) *Report {
-	vantages, connections := from.vantages, from.join()
+	vantages, connections := from.vantages, join.All(from.vantages, from.placed)
 	// Both halves of the work wait mostly for memory, so a second core takes one.
 	listed := make(chan []Connection, 1)
 	go func() { listed <- listConnections(connections, vantages) }()
@@ -36,23 +39,23 @@ func buildReport(from *source) *Report {
 			Schema: Schema, Captures: describeCaptures(from.inputs, vantages), Relations: []Relation{}, Paths: []Path{},
 			Findings: []Finding{}, Exchanges: []Exchange{}, Evictions: []Eviction{}, source: from,
 		},
-		job: check.NewJob(vantages), failing: map[record.HostPair]bool{},
+		job: evidence.NewJob(vantages, from.clocks()), halted: map[record.HostPair]bool{},
 	}
 	judgements := b.judge(connections)
 	b.report.Connections = <-listed
 	for _, j := range judgements {
 		c := &b.report.Connections[j.index]
-		c.Verdict, c.Cause = j.verdict, j.cause
+		c.Verdict, c.Cause, c.lost = j.verdict, j.cause, &j.lost
 	}
 	told := witnessed{}
 	for i, v := range vantages {
 		b.addVantage(v, func(f *check.Finding) bool { return told.admit(b.report, i, f) })
 	}
-	for _, f := range b.groups.Findings() {
+	for _, f := range b.causes.Findings() {
 		b.report.Findings = append(b.report.Findings, findingOf(f))
 	}
 	if from.placed != nil {
-		from.placed.describe(b.report)
+		from.describePlacement(b.report)
 	}
 	return b.report
 }
@@ -62,53 +65,40 @@ type judgement struct {
 	index   int
 	verdict Verdict
 	cause   string
+	lost    []check.TimeLost
 }
 
-// judge groups the findings of all connections, and returns the verdicts other than healthy.
-func (b *builder) judge(connections iter.Seq2[int, joined]) (judgements []judgement) {
-	var subject check.Subject
+var verdicts = [...]Verdict{
+	check.Healthy: VerdictHealthy, check.Degraded: VerdictDegraded, check.Unknown: VerdictUnknown, check.Stalled: VerdictStalled, check.Failed: VerdictFailed,
+}
+
+// judge groups the findings of all connections, and returns the judgements that have something to say.
+func (b *builder) judge(connections iter.Seq2[int, join.Connection]) (judgements []judgement) {
+	var views join.Views
 	index := -1
-	for id, j := range connections {
+	for id, c := range connections {
 		index++
-		subject = j.subject()
-		found := b.job.Judge(&subject)
-		verdict := verdictOf(&subject, found)
-		if verdict.Troubled() {
-			judgements = append(judgements, judgement{index, verdict, string(found[0].Check)})
-		} else if b.groups.AddHealthy(&subject); verdict != VerdictHealthy {
-			judgements = append(judgements, judgement{index: index, verdict: verdict})
+		views = c.Views()
+		j := check.Judge(b.job, &views)
+		if j.Verdict != check.Healthy || j.TimeLost != nil {
+			judgements = append(judgements, judgement{index, verdicts[j.Verdict], j.Cause, j.TimeLost})
 		}
-		if verdict.Rank() >= VerdictStalled.Rank() {
-			b.failing[j.view.Route(track.Client)], b.failing[j.view.Route(track.Server)] = true, true
+		if j.Verdict >= check.Unknown && j.Findings != nil {
+			b.halted[views.Setup.Pair(record.Client)], b.halted[views.Setup.Pair(record.Server)] = true, true
 		}
-		for _, f := range found {
+		for _, f := range j.Findings {
 			f.Connections = []int{id}
-			b.groups.Add(f)
+			b.causes.Add(f)
 		}
 	}
 	return judgements
 }
 
-// verdictOf follows from a connection's worst finding.
-func verdictOf(s *check.Subject, found []*check.Finding) Verdict {
-	switch {
-	case len(found) > 0 && found[0].Severity == check.Error && found[0].Stalled:
-		return VerdictStalled
-	case len(found) > 0 && found[0].Severity == check.Error:
-		return VerdictFailed
-	case len(found) > 0 && found[0].Severity == check.Warning:
-		return VerdictDegraded
-	case s.Confirmed():
-		return VerdictHealthy
-	}
-	return VerdictUnknown
-}
-
-func (b *builder) addVantage(v *track.Snapshot, isNews func(*check.Finding) bool) {
+func (b *builder) addVantage(v *record.Snapshot, isNews func(*check.Finding) bool) {
 	clocks := b.report.source.clocks()
-	for _, f := range b.job.JudgeVantage(v, func(key record.HostPair) bool { return b.failing[key] }) {
-		if f.Time = clocks.Began(f); isNews(f) {
-			b.groups.Add(f)
+	for _, f := range check.JudgeVantage(b.job, v, func(key record.HostPair) bool { return b.halted[key] }) {
+		if isNews(f) {
+			b.causes.Add(f)
 		}
 	}
 	for i := range v.Exchanges {
@@ -119,12 +109,12 @@ func (b *builder) addVantage(v *track.Snapshot, isNews func(*check.Finding) bool
 	}
 }
 
-func exchangeOf(e *record.Exchange, clocks check.Clocks) Exchange {
+func exchangeOf(e *record.Exchange, clocks join.Clocks) Exchange {
 	first := e.Request.First
 	x := Exchange{
 		Capture: first.Frame.Capture(), Frame: first.Frame.Number(), Time: timeOf(clocks.Time(first)),
-		From: e.From.String(), To: check.Recipient(&e.MADRequest), Request: e.Class.String() + " " + check.Asked(&e.MADRequest),
-		Attempts: e.Request.Count, ResponseFrame: e.Response.Frame.Number(), Outcome: check.Outcome(e),
+		From: e.From.String(), To: evidence.Recipient(&e.MADRequest), Request: e.Class.String() + " " + evidence.Asked(&e.MADRequest),
+		Attempts: e.Request.Count, ResponseFrame: e.Response.Frame.Number(), Outcome: evidence.Result(e),
 		Failed: e.Failed() || !e.Response.Seen() && e.Request.Count > 1,
 	}
 	if e.Response.Seen() {

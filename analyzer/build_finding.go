@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -12,15 +13,23 @@ const maxEvidence = 16
 
 func findingOf(from *check.Finding) Finding {
 	f := Finding{
-		Check: string(from.Check), Severity: severities[from.Severity], Confidence: ConfidenceCertain,
+		Check: from.Check.Name, Severity: severities[from.Severity], Confidence: ConfidenceCertain,
 		Headline: words.Safe(from.Headline), Connections: append([]int{}, from.Connections...),
-		Hosts: []string{}, Symptom: from.Symptom, Occurrences: from.Occurrences, Cost: from.Cost,
+		Hosts: []string{}, Suspects: []Suspect{}, Symptom: from.Symptom.Sentence, Status: from.Symptom.Status.Name(),
+		Occurrences: from.Occurrences, Cost: from.Cost,
 		Notes: safeLines(from.Notes), Next: safeLines(from.Next), Evidence: []Evidence{}, Candidates: []Candidate{},
 	}
-	for _, host := range from.Hosts() {
+	for _, host := range []packet.Addr{from.Location.From, from.Location.To} {
 		if !host.IsZero() {
 			f.Hosts = append(f.Hosts, host.String())
 		}
+	}
+	for _, s := range from.Suspects {
+		suspect := Suspect{Name: words.Safe(s.Name), Port: s.Port}
+		if !s.Address.IsZero() {
+			suspect.Address = s.Address.String()
+		}
+		f.Suspects = append(f.Suspects, suspect)
 	}
 	if from.Likely {
 		f.Confidence = ConfidenceLikely
@@ -29,7 +38,7 @@ func findingOf(from *check.Finding) Finding {
 		f.Evidence = append(f.Evidence, Evidence{e.Frame.Capture(), e.Frame.Number(), e.Packet, words.Safe(e.Label)})
 	}
 	for _, c := range from.Candidates {
-		f.Candidates = append(f.Candidates, Candidate{string(c.Check), c.Cause, c.Why})
+		f.Candidates = append(f.Candidates, Candidate{c.Check, c.Cause, c.Why})
 	}
 	if len(f.Evidence) > 0 {
 		f.Time, f.WiresharkFilter = timeOf(from.Time), f.Filter(f.Evidence[0].Capture)

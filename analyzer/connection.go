@@ -6,37 +6,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 )
-
-// Verdict is the state of a connection when the capture ends.
-type Verdict string
-
-// The verdicts, worst first.
-const (
-	VerdictFailed   Verdict = "failed"
-	VerdictStalled  Verdict = "stalled"
-	VerdictDegraded Verdict = "degraded"
-	VerdictUnknown  Verdict = "unknown" // too little was captured to say
-	VerdictHealthy  Verdict = "healthy"
-)
-
-// Rank orders verdicts: healthy is 0, and the worse, the higher.
-func (v Verdict) Rank() int {
-	switch v {
-	case VerdictFailed:
-		return 4
-	case VerdictStalled:
-		return 3
-	case VerdictDegraded:
-		return 2
-	case VerdictUnknown:
-		return 1
-	}
-	return 0
-}
-
-// Troubled reports whether the connection is failed, stalled or degraded.
-func (v Verdict) Troubled() bool { return v.Rank() >= VerdictDegraded.Rank() }
 
 // Pairing says how the two directions are known to belong together.
 type Pairing string
@@ -55,7 +28,7 @@ type Connection struct {
 	// ID counts from 1, in the order in which the connections began.
 	ID      int     `json:"id"`
 	Verdict Verdict `json:"verdict"`
-	// Cause is the check behind a troubled verdict.
+	// Cause is the check behind a troubled verdict, or behind an unknown one if a request was being retried.
 	Cause string `json:"cause,omitempty"`
 	// Client sent the REQ or SYN or, with no handshake in sight, the first request.
 	Client Endpoint `json:"client"`
@@ -76,7 +49,8 @@ type Connection struct {
 	// Resent counts the packets that were sent again, in both directions.
 	Resent uint64 `json:"resent"`
 
-	joined joined
+	joined join.Connection
+	lost   *[]check.TimeLost
 }
 
 // Endpoint is one end of a connection.

@@ -53,6 +53,7 @@ func ExampleAnalyzer() {
 	// Output:
 	// unknown
 	// healthy
+	// unknown
 	// stalled
 	// failed
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 )
 
@@ -27,7 +29,8 @@ type Files struct {
 	inputs []input
 	// stations holds each vantage point at the index of its first file.
 	stations []*station
-	placed   *placement
+	placed   *join.Placement
+	copies   []*record.Snapshot
 	packets  uint64
 	// again is how far the second reading has come, of those files that need one.
 	again    Progress
@@ -152,11 +155,11 @@ func (f *Files) Progress() Progress {
 // How several captures relate is known only then; until then each stands alone.
 func (f *Files) Report() *Report {
 	f.mu.Lock()
-	from := &source{inputs: slices.Clone(f.inputs), opts: f.opts, placed: f.placed}
+	from := &source{inputs: slices.Clone(f.inputs), opts: f.opts, placed: f.placed, copies: f.copies}
 	stations, complete := slices.Clone(f.stations), f.complete
 	f.mu.Unlock()
 	if from.placed != nil {
-		from.vantages = from.placed.vantages
+		from.vantages = from.placed.Vantages
 	} else {
 		for _, s := range stations {
 			if s != nil {

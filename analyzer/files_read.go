@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 )
@@ -25,22 +27,28 @@ const (
 type station struct {
 	mu      sync.Mutex
 	tracker *track.Tracker // until its input ends
-	final   *track.Snapshot
+	final   *record.Snapshot
+	// dropped is what the file in hand has admitted to.
+	dropped uint64
 }
 
 func (s *station) startCapture(index int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.tracker.StartCapture(index)
+	s.dropped = 0
 }
 
 func (s *station) add(b *batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tracker.AddAll(b.packets)
+	if s.tracker.AddAll(b.packets); b.info.Dropped > s.dropped {
+		s.tracker.AddDrops(b.info.Dropped - s.dropped)
+		s.dropped = b.info.Dropped
+	}
 }
 
-func (s *station) snapshot() *track.Snapshot {
+func (s *station) snapshot() *record.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.final != nil {
@@ -50,7 +58,7 @@ func (s *station) snapshot() *track.Snapshot {
 }
 
 // finish gives up the tracker, which is larger than its snapshot.
-func (s *station) finish() *track.Snapshot {
+func (s *station) finish() *record.Snapshot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.final, s.tracker = s.tracker.Snapshot(), nil
@@ -74,16 +82,17 @@ func (f *Files) read(ctx context.Context, pipes []*capture.Reader, assume align.
 			kept.Add(int64(len(s.finish().Connections)))
 		}
 	})
-	var placed *placement
+	var placed *join.Placement
+	var copies []*record.Snapshot
 	if len(pipes) > 1 {
 		for i, s := range sketches {
 			s.Alone = isPipe(i) || ctx.Err() != nil
 		}
-		placed = f.place(ctx, align.Relate(sketches, assume), assume)
+		placed, copies = f.place(ctx, align.Relate(sketches, assume))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.placed, f.complete = placed, f.err == nil && ctx.Err() == nil
+	f.placed, f.copies, f.complete = placed, copies, f.err == nil && ctx.Err() == nil
 }
 
 // inParallel does n tasks, a few at a time. Urgent ones do not wait their turn: a pipe may never end.
@@ -165,7 +174,7 @@ func (f *Files) each(ctx context.Context, index int, r *capture.Reader, consume 
 }
 
 // place tracks the vantage points that the first reading did not, and compares them all.
-func (f *Files) place(ctx context.Context, layout *align.Layout, assume align.Assumption) *placement {
+func (f *Files) place(ctx context.Context, layout *align.Layout) (_ *join.Placement, copies []*record.Snapshot) {
 	var parts [][]int
 	for _, v := range layout.Vantages {
 		parts = append(parts, v.Files)
@@ -180,14 +189,14 @@ func (f *Files) place(ctx context.Context, layout *align.Layout, assume align.As
 		}
 	})
 	n := len(layout.Vantages)
-	return newPlacement(layout, assume, snapshots[:n:n], snapshots[n:])
+	return join.Place(layout, snapshots[:n:n]), snapshots[n:]
 }
 
 // reuse returns the snapshots that the first reading made of whole vantage points, and drops the others.
-func (f *Files) reuse(parts [][]int) []*track.Snapshot {
+func (f *Files) reuse(parts [][]int) []*record.Snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	snapshots := make([]*track.Snapshot, len(parts))
+	snapshots := make([]*record.Snapshot, len(parts))
 	for i, files := range parts {
 		if s := f.stations[files[0]]; s != nil && len(files) == 1 {
 			snapshots[i] = s.snapshot()
@@ -201,7 +210,7 @@ func (f *Files) reuse(parts [][]int) []*track.Snapshot {
 	return snapshots
 }
 
-func (f *Files) trackParts(ctx context.Context, files []int) *track.Snapshot {
+func (f *Files) trackParts(ctx context.Context, files []int) *record.Snapshot {
 	s := f.newStation(files[0], false)
 	for _, file := range files {
 		s.startCapture(file)

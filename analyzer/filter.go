@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
@@ -25,7 +25,7 @@ func frameFilter(frames []uint64) string {
 
 // connectionFilter selects a connection's frames in the capture where it begins.
 // Frame numbers bound it, because QP numbers are reused.
-func connectionFilter(c *track.Connection) string {
+func connectionFilter(c *record.Connection) string {
 	if c.Stream != nil {
 		return streamFilter(c)
 	}
@@ -40,7 +40,7 @@ func connectionFilter(c *track.Connection) string {
 		}
 		terms = append(terms, frameFilter(frames))
 	}
-	for _, r := range track.Roles {
+	for _, r := range record.Roles {
 		side := &c.Sides[r]
 		if side.Final == 0 {
 			continue
@@ -56,7 +56,7 @@ func connectionFilter(c *track.Connection) string {
 }
 
 // addressFilter selects the packets from one side to the other, and not the ICMP errors that quote them.
-func addressFilter(c *track.Connection, from track.Role) string {
+func addressFilter(c *record.Connection, from record.Role) string {
 	src, dst := c.Sides[from].Addr, c.Sides[from.Peer()].Addr
 	var filter string
 	switch slid, isLID := src.LID(); {
@@ -70,8 +70,8 @@ func addressFilter(c *track.Connection, from track.Role) string {
 	default:
 		filter = fmt.Sprintf("ipv6.src == %v && ipv6.dst == %v && !icmpv6", src, dst)
 	}
-	if c.Tunnel != 0 {
-		filter += fmt.Sprintf(" && vxlan.vni == %d", c.Tunnel&0xFFFFFF)
+	if overlay := packet.Overlay(c.Tunnel).Filter(); overlay != "" {
+		filter += " && " + overlay
 	}
 	return filter
 }

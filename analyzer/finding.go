@@ -8,7 +8,7 @@ type Severity string
 // The severities, worst first.
 const (
 	SeverityError   Severity = "error"   // it failed, or is still stuck when the capture ends
-	SeverityWarning Severity = "warning" // it got through, at a cost
+	SeverityWarning Severity = "warning" // it got through at a cost, or was being retried when the capture ended
 	SeverityNote    Severity = "note"    // worth knowing; the verdict stays healthy
 )
 
@@ -42,19 +42,23 @@ type Finding struct {
 	Confidence Confidence `json:"confidence"`
 	// Headline says what was seen, and stands alone.
 	Headline string `json:"headline"`
-	// Connections are IDs. The evidence is from the first, which was the first to suffer.
+	// Connections are IDs. The evidence is from the first, which was the first to fail or else lost most time.
 	Connections []int `json:"connections"`
 	// Hosts are the two between which it first happened, the sender first. It is empty for a flaw of the capture.
 	Hosts []string `json:"hosts"`
+	// Suspects is where to look, likeliest first. It is empty if the packets point at nobody.
+	Suspects []Suspect `json:"suspects"`
 	// Time is when the trouble began.
 	Time time.Time `json:"time,omitzero"`
 	// Symptom is the IBV_WC_* status or RDMA_CM_EVENT_* that the application got,
 	// or will get if this goes on. It is a whole clause: "the sender saw ...".
-	Symptom  string     `json:"symptom"`
+	Symptom string `json:"symptom"`
+	// Status is the code in the symptom, as in "IBV_WC_RETRY_EXC_ERR", or "".
+	Status   string     `json:"status"`
 	Evidence []Evidence `json:"evidence"`
 	// Occurrences counts how often it happened. Evidence shows only the first or worst.
 	Occurrences int `json:"occurrences"`
-	// Cost is the time lost, summed over the connections.
+	// Cost is the time lost. What several connections lost at once counts once.
 	Cost  time.Duration `json:"cost_ns"`
 	Notes []string      `json:"notes"`
 	// Candidates are causes that the capture cannot tell apart, likeliest first.
@@ -64,6 +68,13 @@ type Finding struct {
 	// WiresharkFilter selects the evidence in the capture of the first piece of
 	// evidence; see [Finding.Filter] for the others.
 	WiresharkFilter string `json:"wireshark_filter"`
+}
+
+// Suspect is a host, a switch or a port, with what is known of it.
+type Suspect struct {
+	Address string `json:"address,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Port    int    `json:"port,omitempty"`
 }
 
 // Evidence is a frame that a finding rests on.

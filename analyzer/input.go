@@ -5,12 +5,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 
 // input is one capture, as far as it has been read.
@@ -26,7 +26,7 @@ func replayable(inputs []input) bool {
 	return !slices.ContainsFunc(inputs, func(in input) bool { return !in.regular })
 }
 
-func describeCaptures(inputs []input, vantages []*track.Snapshot) []Capture {
+func describeCaptures(inputs []input, vantages []*record.Snapshot) []Capture {
 	captures := make([]Capture, len(inputs))
 	for i := range inputs {
 		captures[i] = inputs[i].describe()
@@ -40,7 +40,7 @@ func describeCaptures(inputs []input, vantages []*track.Snapshot) []Capture {
 			}
 		}
 		for _, c := range v.Connections {
-			if missed := check.Missed(c); missed.Count > 0 {
+			if missed := evidence.MissedOf(c); missed.Count > 0 && c.Transport != bth.UC {
 				captures[missed.First.Frame.Capture()].Missed += missed.Count
 			}
 		}
@@ -48,8 +48,8 @@ func describeCaptures(inputs []input, vantages []*track.Snapshot) []Capture {
 	return captures
 }
 
-func acceptsBadICRC(v *track.Snapshot) bool {
-	for _, route := range v.Routes {
+func acceptsBadICRC(v *record.Snapshot) bool {
+	for _, route := range v.Pairs {
 		if route.BadICRCAccepted {
 			return true
 		}
@@ -71,24 +71,24 @@ func (in *input) describe() Capture {
 	return c
 }
 
-func (c *Capture) count(census *track.Census) {
-	if c.Packets = census.Packets; c.Packets == 0 {
+func (c *Capture) count(counts *record.CaptureCounts) {
+	if c.Packets = counts.Packets; c.Packets == 0 {
 		return
 	}
-	c.Start, c.End = timeOf(census.First.Time), timeOf(census.Last.Time)
-	c.RDMAPackets, c.Malformed = census.RDMA(), census.Kinds[packet.KindMalformed]
-	c.Truncated, c.Duplicates = census.Truncated.Count, census.Duplicates.Count
-	c.ICRCChecked, c.ICRCBad = census.ICRCChecked, census.BadICRC.Count
+	c.Start, c.End = timeOf(counts.First.Time), timeOf(counts.Last.Time)
+	c.RDMAPackets, c.Malformed = counts.RDMA(), counts.Kinds[packet.KindMalformed]
+	c.Truncated, c.Duplicates = counts.Truncated.Count, counts.Duplicates.Count
+	c.Unjudged = counts.Unjudged.Count + counts.Unfollowed.Count
+	c.ICRCChecked, c.ICRCBad = counts.ICRCChecked, counts.BadICRC.Count
 	warn := func(n record.Counted, what string) {
 		if n.Count > 0 {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s skipped, first in frame %d: %s", words.Count(n.Count, "packet"), n.First.Frame.Number(), what))
 		}
 	}
-	for _, problem := range slices.Sorted(maps.Keys(census.Malformed)) {
-		warn(census.Malformed[problem], "malformed: "+problem.String())
+	for _, problem := range slices.Sorted(maps.Keys(counts.Malformed)) {
+		warn(counts.Malformed[problem], "malformed: "+problem.String())
 	}
-	warn(census.Unjudged, "a vendor's or RD opcode, for which no rules are known")
-	if n := census.Kinds[packet.KindUnknownLink]; n > 0 {
+	if n := counts.Kinds[packet.KindUnknownLink]; n > 0 {
 		c.Warnings = append(c.Warnings, words.Count(n, "packet")+" skipped: the link type is not supported")
 	}
 }

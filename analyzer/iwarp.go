@@ -4,45 +4,38 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // streamFilter selects an iWARP connection's frames in the capture where it begins.
 // Frame numbers bound it, because ports are reused.
-func streamFilter(c *track.Connection) string {
-	direction := func(from track.Role) string {
+func streamFilter(c *record.Connection) string {
+	direction := func(from record.Role) string {
 		return fmt.Sprintf("(%s && tcp.srcport == %d && tcp.dstport == %d)", addressFilter(c, from), c.Sides[from].Port, c.Sides[from.Peer()].Port)
 	}
-	filter := fmt.Sprintf("(%s || %s) && frame.number >= %d", direction(track.Client), direction(track.Server), c.First.Frame.Number())
+	filter := fmt.Sprintf("(%s || %s) && frame.number >= %d", direction(record.Client), direction(record.Server), c.First.Frame.Number())
 	if c.Last.Frame.Capture() == c.First.Frame.Capture() {
 		filter += fmt.Sprintf(" && frame.number <= %d", c.Last.Frame.Number())
 	}
 	return filter
 }
 
-// describeStream fills in an iWARP connection's parameters, private data and lost time.
-func (d *Detail) describeStream(s *check.Subject) {
+// describeStream fills in an iWARP connection's parameters and private data.
+func (d *Detail) describeStream(s *join.Views) {
 	stream := s.Setup.Stream
 	var parties [2]party
-	for _, r := range track.Roles {
-		side := &s.From[r].Sides[r]
+	for _, r := range record.Roles {
+		side := &s.Witness[r].Sides[r]
 		parties[r] = party{role: r, Side: side, wire: &side.Wire}
-
-		trouble := s.From[r].Stream.Sides[r].Trouble
-		lost := &trouble.Lost
-		d.lose("timeouts", lost.Count-lost.Signalled, lost.TimedOut)
-		d.lose("fast resends", lost.Signalled, lost.Cost-lost.TimedOut)
-		d.lose("shut windows", trouble.Shut.Count, trouble.Shut.Cost)
 	}
-	d.lose("set-up", 1, check.StreamSetupDelay(stream))
 	d.addParameters(&parties, streamParameters(s))
 	d.describeGreeting(s.Setup.Service, stream.Request)
 	d.describeGreeting(s.Setup.Service, stream.Reply)
 }
 
-func (d *Detail) describeGreeting(service ulp.Protocol, g *track.Greeting) {
+func (d *Detail) describeGreeting(service ulp.Protocol, g *record.MPAFrame) {
 	if g == nil {
 		return
 	}
@@ -64,15 +57,15 @@ func (d *Detail) describeGreeting(service ulp.Protocol, g *track.Greeting) {
 // streamParty is one side of a stream, with its own MPA frame and its peer's. Either may be nil.
 type streamParty struct {
 	*party
-	side       *track.StreamSide
-	own, peers *track.Greeting
+	side       *record.StreamSide
+	own, peers *record.MPAFrame
 }
 
-func streamParameters(s *check.Subject) []parameter {
-	greetings := [2]*track.Greeting{s.Setup.Stream.Request, s.Setup.Stream.Reply}
+func streamParameters(s *join.Views) []parameter {
+	greetings := [2]*record.MPAFrame{s.Setup.Stream.Request, s.Setup.Stream.Reply}
 	of := func(describe func(*streamParty, *Parameter)) func(*party, *Parameter) {
 		return func(p *party, row *Parameter) {
-			describe(&streamParty{p, &s.From[p.role].Stream.Sides[p.role], greetings[p.role], greetings[p.role.Peer()]}, row)
+			describe(&streamParty{p, &s.Witness[p.role].Stream.Sides[p.role], greetings[p.role], greetings[p.role.Peer()]}, row)
 		}
 	}
 	return []parameter{

@@ -35,9 +35,9 @@ func TestIWARPTerminates(t *testing.T) {
 		{name: "too long", play: refused(iw.Terminate, 1, 2, 5, iw.Send(2, data)), want: notReady, says: "too long"},
 		{name: "no buffer for a READ is no missing receive", want: other, says: "had 5 READs open, and 192.0.2.2 accepts 4",
 			play: refused(iw.Terminate, 1, 2, 2, read, read, read, read, iw.ReadRequest(5, 0x100, 64, 64))},
-		{name: "wrong STag", play: refused(iw.Terminate, 1, 1, 0, good, iw.Write(0x200, 0, data)), want: access, says: "STag 0x100 worked"},
+		{name: "wrong STag", play: refused(iw.Terminate, 1, 1, 0, good, iw.Write(0x200, 0, data)), want: access, says: "another key worked"},
 		{name: "identical WRITEs prove nothing of each other", play: refused(iw.SiwTerminate, 1, 1, 0, good, good), want: access, says: "is not valid for it"},
-		{name: "a lost STag", play: refused(iw.Terminate, 1, 1, 0, good, bad), want: access, says: "worked before, and is no longer valid"},
+		{name: "a lost STag", play: refused(iw.Terminate, 1, 1, 0, good, bad), want: access, says: "worked for this before, and is no longer valid"},
 		{name: "an invalidated STag", play: refused(iw.Terminate, 1, 1, 0, good, iw.SendInvalidate(2, 0x100, data), good), want: access, says: "had been invalidated"},
 		{name: "out of bounds", play: refused(iw.Terminate, 1, 1, 1, good, bad), want: access, says: "had worked from 0x0 to 0x64"},
 		{name: "no right to READ", play: refused(iw.Terminate, 0, 1, 2, read), want: access, says: "IBV_ACCESS_REMOTE_READ"},
@@ -105,18 +105,18 @@ func TestIWARPSilenceAndLoss(t *testing.T) {
 		{name: "a fast resend", play: fastResend, want: "degraded: warning packet-loss", says: "went missing once"},
 		{name: "a fast resend, at the receiver", play: fastResend, atServer: true, want: "degraded: warning packet-loss"},
 		{name: "a timeout", play: func(p *tcpPair) { p.up(); p.backOff(p.c, lose(p, small), 1); p.s.Ack() },
-			want: "degraded: warning packet-loss", says: "until its timer ran out"},
+			want: "degraded: warning packet-loss", says: "after a timeout of 200 ms"},
 		{name: "a probe, perhaps for a delayed acknowledgement", play: probe, want: "healthy: note packet-loss"},
 		{name: "a probe, and both copies are acknowledged", play: func(p *tcpPair) { probe(p); p.s.Ack() }, want: "healthy"},
-		{name: "an acknowledgement lost", atServer: true, want: "degraded: warning packet-loss", says: "acknowledgements from 192.0.2.2", play: func(p *tcpPair) {
+		{name: "an acknowledgement lost", atServer: true, want: "degraded: warning packet-loss", says: "answers from 192.0.2.2", play: func(p *tcpPair) {
 			p.up()
 			first := p.c.Send(small)
 			p.s.Losing(p.s.Ack)
 			p.backOff(p.c, first, 1, p.s.Ack)
 			p.c.Send(small)
 		}},
-		{name: "one resend as the capture ends", play: func(p *tcpPair) { p.up(); p.backOff(p.c, lose(p, small), 1) }, want: "healthy"},
-		{name: "the link is cut, and TCP first probes with its newest segment", want: "stalled: error no-response", says: "resent 4 times", play: func(p *tcpPair) {
+		{name: "one resend as the capture ends", play: func(p *tcpPair) { p.up(); p.backOff(p.c, lose(p, small), 1) }, want: "unknown: warning no-response"},
+		{name: "the link is cut, and TCP first probes with its newest segment", want: "stalled: error no-response", says: "4 retries", play: func(p *tcpPair) {
 			p.up()
 			p.c.Lose(true)
 			first, last := p.c.Send(small), p.c.Send(small)
@@ -149,7 +149,7 @@ func TestIWARPSilenceAndLoss(t *testing.T) {
 			p.c.Lose(true)
 			p.backOff(p.c, first, 4)
 		}},
-		{name: "a FIN unanswered", play: func(p *tcpPair) { p.up(); p.c.Lose(true); p.backOff(p.c, p.c.FIN(), 3) }, want: "degraded: warning disconnect-unanswered"},
+		{name: "a FIN unanswered", play: func(p *tcpPair) { p.up(); p.c.Lose(true); p.backOff(p.c, p.c.FIN(), 3) }, want: "stalled: warning disconnect-unanswered"},
 		{name: "a FIN lost once", play: func(p *tcpPair) { p.up(); p.backOff(p.c, p.c.Losing(p.c.FIN), 1); p.s.FIN() }, want: "healthy"},
 
 		{name: "the window stays shut", play: func(p *tcpPair) { shut(p); p.Wait(2 * time.Second); p.c.Ack(); p.s.Ack() },

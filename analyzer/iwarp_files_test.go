@@ -30,7 +30,7 @@ func TestIWARPAtBothEnds(t *testing.T) {
 		{name: "the way there is blocked", play: func(p *tcpPair) { cut(p); chat(p) },
 			want: "stalled: error path-blocked", says: "packets from 192.0.2.1 do not reach 192.0.2.2"},
 		{name: "the far capture ends too soon", play: cut, want: "stalled: error no-response", says: "says nothing about whether"},
-		{name: "the way back is blocked", want: "stalled: error path-blocked", says: "acknowledgements of 192.0.2.2 do not reach", play: func(p *tcpPair) {
+		{name: "the way back is blocked", want: "stalled: error path-blocked", says: "answers of 192.0.2.2 do not reach", play: func(p *tcpPair) {
 			p.up()
 			p.s.Lose(true)
 			first := p.c.Send(data)
@@ -38,7 +38,7 @@ func TestIWARPAtBothEnds(t *testing.T) {
 			p.backOff(p.c, first, 4, p.s.Ack)
 		}},
 		{name: "they arrive, and are ignored", play: func(p *tcpPair) { p.up(); p.backOff(p.c, p.c.Send(data), 4) },
-			want: "stalled: error no-response", says: "whose TCP does not acknowledge"},
+			want: "stalled: error peer-qp-silent", says: "whose TCP does not acknowledge"},
 		{name: "only small packets arrive", want: "stalled: error mtu-black-hole", play: func(p *tcpPair) {
 			p.up()
 			p.c.Lose(true)
@@ -48,7 +48,7 @@ func TestIWARPAtBothEnds(t *testing.T) {
 			chat(p)
 		}},
 		{name: "SYNs are dropped", play: func(p *tcpPair) { chat(p); p.c.Lose(true); p.backOff(p.c, p.c.SYN(), 3); chat(p) },
-			want: "stalled: error path-blocked, note no-rdma-traffic", says: "SYNs from 192.0.2.1 do not reach"},
+			want: "stalled: error path-blocked, note no-rdma-traffic", says: "connection requests from 192.0.2.1 do not reach"},
 		{name: "SYNs arrive", play: func(p *tcpPair) { chat(p); p.backOff(p.c, p.c.SYN(), 3) },
 			want: "stalled: error connect-unanswered", says: "arrives at 192.0.2.2, and draws no answer"},
 		{name: "a Terminate that is lost", want: "failed: error receiver-not-ready", play: func(p *tcpPair) {

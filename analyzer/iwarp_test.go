@@ -153,7 +153,7 @@ func TestIWARPSetup(t *testing.T) {
 			p.s.Lose(true)
 			answer := p.s.SYN()
 			p.backOff(p.c, syn, 2, func() *iw.Packet { return p.s.Resend(answer) })
-		}, want: "stalled: error handshake-incomplete", says: "has not heard"},
+		}, want: "stalled: error handshake-incomplete", says: "did not hear"},
 		{name: "a SYN lost once", play: func(p *tcpPair) {
 			p.backOff(p.c, p.c.Losing(p.c.SYN), 1)
 			p.s.SYN()

@@ -116,7 +116,7 @@ func TestTwoEndsExplain(t *testing.T) {
 			other.Connect()
 			other.Exchange(5)
 			w.edit = func(atA, atB recording) (recording, recording) { return atA, atB[before:] }
-		}, "error no-response", "after the last repeat"},
+		}, "error no-response", "after the last retry"},
 		{"the far capture is blind to that direction", func(w *twoHosts) {
 			w.retry(w.client.Send(64), arrive)
 			w.goOn()
@@ -242,7 +242,7 @@ func TestTwoEndsTellALostRequestFromAFullBacklog(t *testing.T) {
 		backlog bool
 	}{
 		{vanish, "the REQ was lost", false},
-		{arrive, "the request or its reply was lost", true},
+		{arrive, "the REQ or its answer was lost", true},
 	} {
 		w := newTwoHosts(dialogue.RoCEv2)
 		client, server := w.Pair(w.a, w.b)

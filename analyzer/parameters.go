@@ -2,9 +2,10 @@ package analyzer
 
 import (
 	"fmt"
+	"time"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
@@ -12,13 +13,13 @@ import (
 
 // party is one side of a connection, with what the handshake declared. Offer and Accept are zero if unknown.
 type party struct {
-	role track.Role
-	*track.Side
+	role record.Role
+	*record.Side
 	// wire is that of its traffic, or else of its CM messages.
-	wire      *track.Wire
-	handshake *track.Handshake
-	offer     track.Offer
-	accept    track.Accept
+	wire      *record.Wire
+	handshake *record.Handshake
+	offer     record.Offer
+	accept    record.Accept
 }
 
 // parameter fills in one row for one side.
@@ -43,14 +44,14 @@ var (
 	}
 )
 
-func (d *Detail) describeParameters(s *check.Subject) {
+func (d *Detail) describeParameters(s *join.Views) {
 	var parties [2]party
-	for _, r := range track.Roles {
+	for _, r := range record.Roles {
 		p := &parties[r]
-		*p = party{role: r, Side: &s.From[r].Sides[r], handshake: s.Setup.Handshake}
+		*p = party{role: r, Side: &s.Witness[r].Sides[r], handshake: s.Setup.Handshake}
 		p.wire = &p.Wire
 		if h := p.handshake; h != nil {
-			if p.Packets == 0 && r == track.Client && h.Saw(track.REQ) {
+			if p.Packets == 0 && r == record.Client && h.Saw(record.REQ) {
 				p.wire = &h.Wire
 			}
 			if h.Offer.Known {
@@ -72,8 +73,8 @@ func (d *Detail) describeParameters(s *check.Subject) {
 func (d *Detail) addParameters(parties *[2]party, list []parameter) {
 	for _, param := range list {
 		rows := [2]Parameter{{Name: param.name}, {Name: param.name}}
-		param.describe(&parties[track.Client], &rows[track.Client])
-		param.describe(&parties[track.Server], &rows[track.Server])
+		param.describe(&parties[record.Client], &rows[record.Client])
+		param.describe(&parties[record.Server], &rows[record.Server])
 		sides := [2]string{"client", "server"}
 		if rows[0] == rows[1] {
 			sides = [2]string{"both", ""}
@@ -109,7 +110,7 @@ func timeout(code ib.Timeout) string {
 }
 
 func (p *party) srq(row *Parameter) {
-	if p.role == track.Client {
+	if p.role == record.Client {
 		compare(row, yesNo(p.offer.SRQ), p.offer.Known, "", false)
 	} else {
 		compare(row, yesNo(p.accept.SRQ), p.accept.Known, "", false)
@@ -117,12 +118,12 @@ func (p *party) srq(row *Parameter) {
 }
 
 func (p *party) cmTimeout(row *Parameter) {
-	if p.role == track.Server || !p.offer.Known {
+	if p.role == record.Server || !p.offer.Known {
 		return
 	}
 	row.Declared = timeout(p.offer.CMTimeout)
-	if req := p.handshake.Copies(track.REQ); req.Count > 1 {
-		row.Observed = words.Duration(check.Interval(req))
+	if req := p.handshake.Copies(record.REQ); req.Count > 1 {
+		row.Observed = words.Duration(req.Last.Since(req.First) / time.Duration(req.Count-1))
 	}
 }
 
@@ -130,7 +131,7 @@ func (p *party) cmRetries(row *Parameter) { compare(row, p.offer.CMRetries, p.of
 
 func (p *party) ece(row *Parameter) {
 	vendor := p.offer.VendorID
-	if p.role == track.Server {
+	if p.role == record.Server {
 		vendor = p.accept.VendorID
 	}
 	if vendor != 0 {

@@ -3,7 +3,7 @@ package analyzer
 import (
 	"strconv"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -81,7 +81,7 @@ func (p *party) grh(row *Parameter) {
 		return
 	}
 	expected := p.offer.HopLimit > 0
-	if p.role == track.Server && p.handshake != nil {
+	if p.role == record.Server && p.handshake != nil {
 		expected = p.handshake.Wire.Has(packet.HasGRH)
 	}
 	compare(row, yesNo(expected), p.offer.Known, yesNo(p.Wire.Has(packet.HasGRH)), p.Packets > 0)
@@ -94,7 +94,7 @@ func (p *party) pathMTU(row *Parameter) {
 func (p *party) largestPacket(row *Parameter) {
 	if r := p.Requests; r.Largest > 0 {
 		row.Observed = words.Count(r.Largest, "byte")
-		if r.Delivered < r.Largest && r.Trouble.Open != nil && r.Delivered > 0 {
+		if r.Delivered < r.Largest && r.Anomalies.Open != nil && r.Delivered > 0 {
 			row.Note = "the largest that was acknowledged had " + words.Count(r.Delivered, "byte")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -18,17 +19,17 @@ const maxNamed = 3
 
 // summarist puts a placement into words.
 type summarist struct {
-	*placement
+	*join.Placement
 	report *Report
 	// names are the captures' without their folders, unless that would make two alike.
 	names []string
 }
 
-func (p *placement) relations(r *Report) []Relation {
-	s := summarist{placement: p, report: r, names: shortNames(r)}
+func relationsOf(p *join.Placement, r *Report) []Relation {
+	s := summarist{Placement: p, report: r, names: shortNames(r)}
 	relations := []Relation{}
 	var apart []int
-	for _, group := range p.groups {
+	for _, group := range p.Groups {
 		if len(group) > 0 {
 			apart = append(apart, group[0])
 		}
@@ -36,12 +37,12 @@ func (p *placement) relations(r *Report) []Relation {
 			relations = append(relations, s.together(group))
 		}
 	}
-	for _, v := range p.layout.Vantages {
+	for _, v := range p.Layout.Vantages {
 		if len(v.Files) > 1 {
 			relations = append(relations, s.rotated(v.Files))
 		}
 	}
-	for _, c := range p.layout.Copies {
+	for _, c := range p.Layout.Copies {
 		relations = append(relations, s.copied(c))
 	}
 	if len(apart) > 1 {
@@ -70,6 +71,8 @@ func shortNames(r *Report) []string {
 	return names
 }
 
+func (s *summarist) assumed() RelationKind { return s.report.source.opts.Relation }
+
 func (s *summarist) list(files []int) string {
 	var names []string
 	for _, file := range files[:min(len(files), maxNamed)] {
@@ -84,16 +87,16 @@ func (s *summarist) list(files []int) string {
 // firstFiles returns the file that stands for each vantage point.
 func (s *summarist) firstFiles(vantages []int) (files []int) {
 	for _, v := range vantages {
-		files = append(files, s.layout.Vantages[v].Files[0])
+		files = append(files, s.Layout.Vantages[v].Files[0])
 	}
 	return files
 }
 
-func (s *summarist) nameOf(vantage int) string { return s.names[s.layout.Vantages[vantage].Files[0]] }
+func (s *summarist) nameOf(vantage int) string { return s.names[s.Layout.Vantages[vantage].Files[0]] }
 
 func (s *summarist) rotated(files []int) Relation {
 	verb := "are"
-	if s.assumed == align.AssumeRotated {
+	if s.assumed() == RelationRotated {
 		verb = "are read, as asked, as"
 	}
 	return Relation{RelationRotated, slices.Clone(files), fmt.Sprintf("%s %s consecutive parts of one capture, in that order", s.list(files), verb)}
@@ -114,9 +117,9 @@ func (s *summarist) unrelated(vantages []int) Relation {
 	files := s.firstFiles(vantages)
 	summary := s.list(files) + " share no traffic, and are analysed apart"
 	switch {
-	case s.assumed == align.AssumeUnrelated:
+	case s.assumed() == RelationUnrelated:
 		summary = s.list(files) + " are analysed apart, as asked"
-	case s.assumed == align.AssumeEnds:
+	case s.assumed() == RelationEnds:
 		summary = s.list(files) + " have no packet in common to set their clocks by, and are analysed apart"
 	case !replayable(s.report.source.inputs):
 		summary += "; a pipe is never taken for a rotated part"
@@ -128,12 +131,12 @@ func (s *summarist) unrelated(vantages []int) Relation {
 func (s *summarist) together(group []int) Relation {
 	relation := Relation{Kind: RelationEnds}
 	for _, v := range group {
-		relation.Captures = append(relation.Captures, s.layout.Vantages[v].Files...)
+		relation.Captures = append(relation.Captures, s.Layout.Vantages[v].Files...)
 	}
 	var busiest *align.Leg
 	hosts := map[packet.Addr]bool{}
-	for _, leg := range s.legs.All {
-		if s.layout.Vantages[leg.Near].Group == group[0] && leg.Sent > 0 {
+	for _, leg := range s.Legs.All {
+		if s.Layout.Vantages[leg.Near].Group == group[0] && leg.Sent > 0 {
 			hosts[leg.Src], hosts[leg.Dst] = true, true
 			if busiest == nil || leg.Sent > busiest.Sent {
 				busiest = leg
@@ -165,7 +168,7 @@ func (s *summarist) together(group []int) Relation {
 func (s *summarist) clockOf(vantage int) string {
 	// Less drift than this is lost in the jitter of most captures.
 	const leastDrift, perMillion = 5e-6, 1e6
-	v := s.layout.Vantages[vantage]
+	v := s.Layout.Vantages[vantage]
 	offset, uncertainty := v.Clock.OffsetAt(v.Start), words.Duration(v.Clock.Uncertainty)
 	var text string
 	switch {
@@ -186,7 +189,7 @@ func (s *summarist) clockOf(vantage int) string {
 func (s *summarist) clockSpread(group []int) string {
 	var least, most, uncertainty time.Duration
 	for _, i := range group {
-		v := s.layout.Vantages[i]
+		v := s.Layout.Vantages[i]
 		offset := v.Clock.OffsetAt(v.Start)
 		least, most, uncertainty = min(least, offset), max(most, offset), max(uncertainty, v.Clock.Uncertainty)
 	}
@@ -229,8 +232,8 @@ type witnessed map[testimony]int
 
 type testimony struct {
 	group int
-	check check.Name
-	hosts [2]packet.Addr
+	check *check.Check
+	hosts check.Location
 }
 
 // admit reports whether a finding of a vantage point is news, and says which capture it is about if nothing else does.
@@ -239,14 +242,14 @@ func (w witnessed) admit(r *Report, vantage int, f *check.Finding) bool {
 	if p == nil {
 		return true
 	}
-	v := p.layout.Vantages[vantage]
+	v := p.Layout.Vantages[vantage]
 	if len(f.Evidence) == 0 {
 		f.Notes = append([]string{"this is about " + r.Captures[v.Files[0]].Name}, f.Notes...)
 	}
 	if f.Severity == check.Note {
 		return true
 	}
-	key := testimony{v.Group, f.Check, f.Hosts()}
+	key := testimony{v.Group, f.Check, f.Location}
 	first, told := w[key]
 	if !told {
 		w[key] = vantage

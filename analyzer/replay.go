@@ -17,21 +17,21 @@ var ErrNoReplay = errors.New("the capture cannot be read again")
 // Retained returns, in order, the few packets that the analysis kept: the handshake, the
 // evidence of trouble and, if the input cannot be read again, the first and latest others.
 func (c *Connection) Retained() []Event {
-	if c.joined.view.Connection == nil {
+	if c.joined.Views().Setup.Connection == nil {
 		return nil
 	}
 	var events []Event
-	for _, r := range track.Roles {
-		for _, h := range c.joined.halves(r) {
+	for _, r := range record.Roles {
+		for _, h := range c.joined.Halves(r) {
 			from := c.sender(r, h)
 			for _, e := range h.Events() {
-				if e.From == h.role {
+				if e.From == h.Role {
 					events = append(events, from.event(&e))
 				}
 			}
 		}
 	}
-	oneVantage := len(c.joined.views()) == 1
+	oneVantage := len(c.joined.Records()) == 1
 	slices.SortFunc(events, func(a, b Event) int {
 		if a.Capture == b.Capture && oneVantage {
 			return cmp.Compare(a.Frame, b.Frame) // a clock may step back
@@ -50,10 +50,7 @@ func (r *Report) Replay(ctx context.Context, ids []int, visit func(*Event, *capt
 		return ErrNoReplay
 	}
 	p := &replay{report: r, visit: visit, all: ids == nil}
-	senders, vantages := p.wanted(ids), r.source.vantages
-	if r.source.placed != nil {
-		vantages = slices.Concat(vantages, r.source.placed.copies)
-	}
+	senders, vantages := p.wanted(ids), slices.Concat(r.source.vantages, r.source.copies)
 	for _, v := range vantages {
 		p.index(senders[v])
 		if err := p.vantage(ctx, v); err != nil || p.stopped {
@@ -67,23 +64,23 @@ type replay struct {
 	report  *Report
 	visit   func(*Event, *capture.Frame) bool
 	all     bool
-	owners  map[track.Origin]*sender
+	owners  map[record.Origin]*sender
 	stopped bool
 	// last is, for each capture, the last frame of a wanted connection.
 	last map[int]uint64
 }
 
 // wanted returns, for each vantage point, what it holds of some connections, or of all.
-func (p *replay) wanted(ids []int) map[*track.Snapshot][]sender {
-	senders := map[*track.Snapshot][]sender{}
+func (p *replay) wanted(ids []int) map[*record.Snapshot][]sender {
+	senders := map[*record.Snapshot][]sender{}
 	ids = slices.Sorted(slices.Values(ids))
 	for i := range p.report.Connections {
 		c := &p.report.Connections[i]
 		if _, wanted := slices.BinarySearch(ids, c.ID); !wanted && !p.all {
 			continue
 		}
-		for _, r := range track.Roles {
-			for _, h := range c.joined.halves(r) {
+		for _, r := range record.Roles {
+			for _, h := range c.joined.Halves(r) {
 				senders[h.At] = append(senders[h.At], c.sender(r, h))
 			}
 		}
@@ -93,11 +90,11 @@ func (p *replay) wanted(ids []int) map[*track.Snapshot][]sender {
 
 // index notes whose packets are wanted from a vantage point.
 func (p *replay) index(senders []sender) {
-	p.owners, p.last = map[track.Origin]*sender{}, map[int]uint64{}
+	p.owners, p.last = map[record.Origin]*sender{}, map[int]uint64{}
 	for i := range senders {
 		s := &senders[i]
 		for origin, role := range s.record.Origins() {
-			if role == s.record.role {
+			if role == s.record.Role {
 				p.owners[origin] = s
 			}
 		}
@@ -108,32 +105,32 @@ func (p *replay) index(senders []sender) {
 }
 
 // finalFrames returns the last frame of each part of a connection.
-func finalFrames(c *track.Connection) []record.Ref {
-	frames := []record.Ref{c.Last.Frame, c.Sides[track.Client].Final, c.Sides[track.Server].Final}
+func finalFrames(c *record.Connection) []record.Ref {
+	frames := []record.Ref{c.Last.Frame, c.Sides[record.Client].Final, c.Sides[record.Server].Final}
 	if c.Handshake != nil {
 		frames = append(frames, c.Handshake.Frames()...)
 	}
 	return slices.DeleteFunc(frames, func(f record.Ref) bool { return f == 0 })
 }
 
-func (p *replay) vantage(ctx context.Context, v *track.Snapshot) error {
+func (p *replay) vantage(ctx context.Context, v *record.Snapshot) error {
 	config := p.report.source.opts.tracking()
 	config.Replay, config.Restarts = true, v.Restarts
 	t := track.New(config)
 	for i := range v.Files {
-		census := &v.Files[i]
-		limit := census.Last.Frame.Number()
+		counts := &v.Files[i]
+		limit := counts.Last.Frame.Number()
 		if !p.all {
-			last, ends := p.last[census.Capture]
-			if delete(p.last, census.Capture); len(p.last) == 0 {
+			last, ends := p.last[counts.Capture]
+			if delete(p.last, counts.Capture); len(p.last) == 0 {
 				if !ends {
 					return nil
 				}
 				limit = last
 			}
 		}
-		t.StartCapture(census.Capture)
-		if err := p.file(ctx, t, census.Capture, limit); err != nil || p.stopped {
+		t.StartCapture(counts.Capture)
+		if err := p.file(ctx, t, counts.Capture, limit); err != nil || p.stopped {
 			return err
 		}
 	}

@@ -43,6 +43,8 @@ type Capture struct {
 	// Malformed packets were counted and skipped.
 	Malformed uint64 `json:"malformed"`
 	Truncated uint64 `json:"truncated"`
+	// Unjudged RDMA packets are of a transport whose rules are not public, such as DC, or were cut too short to follow.
+	Unjudged uint64 `json:"unjudged"`
 	// Duplicates are a mirror's extra copies, which the analysis leaves out.
 	Duplicates uint64 `json:"duplicates"`
 	// Missed packets were on the wire, as acknowledgements prove, and are not in the capture.

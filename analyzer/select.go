@@ -3,11 +3,11 @@ package analyzer
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/check"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
@@ -56,8 +56,7 @@ func (r *Report) Select(s Selection) *Report {
 	out.Findings = []Finding{}
 	for _, f := range r.Findings {
 		if len(f.Connections) == 0 {
-			aboutCapture := strings.HasPrefix(f.Check, "capture-") || f.Check == "no-rdma-traffic"
-			if aboutCapture || !byConnection && s.hasHost(f.Hosts...) && s.overlaps(f.Time, f.Time) {
+			if f.AboutCapture() || !byConnection && s.hasHost(f.Hosts...) && s.overlaps(f.Time, f.Time) {
 				out.Findings = append(out.Findings, f)
 			}
 			continue
@@ -100,12 +99,12 @@ func (s *Selection) overlaps(start, end time.Time) bool {
 }
 
 func (c *Connection) aliases() (names []string) {
-	record := c.joined.subject().Setup.Connection
-	if record == nil || record.Handshake == nil {
+	setup := c.joined.Views().Setup.Connection
+	if setup == nil || setup.Handshake == nil {
 		return nil
 	}
-	for _, r := range track.Roles {
-		for _, alias := range record.Handshake.Aliases(r) {
+	for _, r := range record.Roles {
+		for _, alias := range setup.Handshake.Aliases(r) {
 			if !alias.IsZero() {
 				names = append(names, alias.String())
 			}
@@ -116,18 +115,18 @@ func (c *Connection) aliases() (names []string) {
 
 // refind judges some of a finding's connections again, so that its headline, evidence and counts are theirs alone.
 func (r *Report) refind(f *Finding, ids []int) (found []Finding) {
-	var groups check.Groups
-	job := check.NewJob(r.source.vantages)
+	var causes check.Causes
+	job := evidence.NewJob(r.source.vantages, r.source.clocks())
 	for _, id := range ids {
-		subject := r.Connection(id).joined.subject()
-		for _, own := range job.Judge(&subject) {
-			if string(own.Check) == f.Check && severities[own.Severity] == f.Severity {
+		views := r.Connection(id).joined.Views()
+		for _, own := range check.Judge(job, &views).Findings {
+			if own.Check.Name == f.Check && severities[own.Severity] == f.Severity {
 				own.Connections = []int{id}
-				groups.Add(own)
+				causes.Add(own)
 			}
 		}
 	}
-	for _, own := range groups.Findings() {
+	for _, own := range causes.Findings() {
 		found = append(found, findingOf(own))
 	}
 	return found

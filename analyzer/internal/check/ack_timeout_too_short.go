@@ -1,31 +1,43 @@
 package check
 
 import (
-	"math"
-	"time"
-
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/status"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
-	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
-func ackTimeoutTooShort(q *requester, t *track.Tally) *Finding {
-	e := t.First
-	f := q.slow(ACKTimeoutTooShort, t, "%v resends after %s, but answers take %s: %s resent for nothing",
-		q.sender(), lasted(e.Gaps.Min), lasted(e.Cost()), words.Count(t.Resent, "packet"))
-	f.Cost = 0 // the answer would have taken as long without the resends
-	f.cite(e.Original, "first attempt")
-	f.cite(e.Resend, "sent again, too soon")
-	f.cite(e.Answer, "the first answer")
-	f.cite(e.Witness, "one answer more than there were resends, so nothing was lost")
-	f.note("a slightly longer delay would use up the retries, and end in IBV_WC_RETRY_EXC_ERR")
-	const headroom = 4
-	return f.next("raise the QP's timeout to %d or more (RDMA_OPTION_ID_ACK_TIMEOUT, NCCL_IB_TIMEOUT); on ConnectX, see also roce_adp_retrans",
-		uint8(NearestTimeout(headroom*t.Worst.Cost())))
-}
-
-// NearestTimeout returns the timeout code whose duration is closest to d, on a scale of doublings.
-func NearestTimeout(d time.Duration) ib.Timeout {
-	code := math.Round(math.Log2(float64(max(d, 1)) / float64(ib.Timeout(0).Duration())))
-	return ib.Timeout(min(max(code, 1), 31))
+var ackTimeoutTooShort = Check{
+	Name: "ack-timeout-too-short", Group: Slowness, On: evidence.Recovery | evidence.Silence,
+	Test: func(c *Case) Claim {
+		if c.Topic == evidence.Silence {
+			return claim(evidence.All(c.WaitedLongEnough().Not(), evidence.Is(c.Outcome != evidence.CutShort))).favoured(true)
+		}
+		return claim(c.ResponsesOnlyLate(), c.Whole())
+	},
+	Say: func(c *Case, t *Text) {
+		s := c.Stall
+		t.say("%v resends after %s, but answers take %s: %s resent for nothing",
+			c.Sender(), lasted(s.Intervals.Min), lasted(s.Cost()), words.Count(c.Tally.Retransmitted, "packet"))
+		t.suspect(c.Sender())
+		t.cite(s.Retry, "sent again, too soon")
+		t.cite(s.Response, "the first answer")
+		t.cite(c.ResponsesOnlyLate().Witness, "shows that an earlier copy was answered too, so nothing was lost")
+		if declared, known := c.Handshake.ACKTimeout(c.Role); evidence.BacksOff(s.Intervals) || known && declared.Duration() > 4*s.Cost() {
+			t.variant = "adaptive"
+			t.note("this is not the QP's timeout at work, but the adapter's own timer, which resends early; on ConnectX such resends together cost one retry")
+			t.next("on NVIDIA adapters, turn off roce_adp_retrans_en with `mlxreg --reg_name ROCE_ACCL` on %v, or find what holds the packets up; raising the QP's timeout does not help", c.Sender())
+			return
+		}
+		const headroom = 4
+		t.note("a delay of %s would use up seven retries, and end in %s", lasted(8*s.Intervals.Min), status.WCRetryExcErr.Name())
+		t.next("raise the QP's timeout to %d or more (RDMA_OPTION_ID_ACK_TIMEOUT, NCCL_IB_TIMEOUT); if it is that high already, it is the adapter that resends early",
+			uint8(record.NearestTimeout(headroom*s.Cost())))
+	},
+	Guess: func(c *Case) (string, string) {
+		if c.Topic == evidence.Silence {
+			return "the sender gave up too soon", "all its retries took only " + lasted(c.Stall.Cost())
+		}
+		return "the answers arrive, but after the sender's timeout", "from here, a late answer looks like a lost one"
+	},
 }

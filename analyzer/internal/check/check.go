@@ -1,95 +1,83 @@
-// Package check says what the tracker's records mean.
+// Package check names the cause of each case that the evidence presents.
 //
-// Checks are pure functions of an episode and of facts that tracking has
-// gathered; none reads another's findings. Where one symptom has several
-// possible causes there is an ordered list of explanations, and the first that
-// the packets prove wins. [Judge] decides which symptoms are only the effects
-// of others, and [Groups] joins the findings that share a cause.
-//
-// Each check has a file of its name. What several explanations share is in
-// setup.go, silence.go, refusal.go and slowness.go. The files iwarp_*.go hold
-// iWARP's forms of the checks, and far_*.go what a second capture adds.
+// A check is one value in a file of its name, with its page beside it and a row in [All].
+// It states a claim and words it. Severity, confidence, symptom and time lost follow from
+// the case and the claim alone, and no check reads or edits another's finding.
 package check
 
-// Name identifies a check. Names are part of the JSON contract.
-type Name string
+import (
+	"embed"
 
-// The checks. internal/output/explain has a page for each.
-const (
-	NeighborUnresolved   Name = "neighbor-unresolved"
-	NoListener           Name = "no-listener"
-	ConnectRejected      Name = "connect-rejected"
-	ConnectUnanswered    Name = "connect-unanswered"
-	AcceptDelayed        Name = "accept-delayed"
-	HandshakeIncomplete  Name = "handshake-incomplete"
-	HandshakeRetried     Name = "handshake-retried"
-	DisconnectUnanswered Name = "disconnect-unanswered"
-	ConnectionUnused     Name = "connection-unused"
-	RiskyParameters      Name = "risky-parameters"
-	MADUnanswered        Name = "mad-unanswered"
-	MADError             Name = "mad-error"
-
-	NoResponse     Name = "no-response"
-	MTUBlackHole   Name = "mtu-black-hole"
-	GRHMismatch    Name = "grh-mismatch"
-	WrongGID       Name = "wrong-gid"
-	HopLimitTooLow Name = "hop-limit-too-low"
-	PKeyMismatch   Name = "pkey-mismatch"
-	WrongNextHop   Name = "wrong-next-hop"
-	ICRCError      Name = "icrc-error"
-	PathBlocked    Name = "path-blocked"
-	ECMPPathDead   Name = "ecmp-path-dead"
-	PeerQPSilent   Name = "peer-qp-silent"
-
-	ReceiverNotReady     Name = "receiver-not-ready"
-	RemoteAccessError    Name = "remote-access-error"
-	PathMTUMismatch      Name = "path-mtu-mismatch"
-	ReadDepthExceeded    Name = "read-depth-exceeded"
-	InvalidRequest       Name = "invalid-request"
-	RemoteOperationError Name = "remote-operation-error"
-	PSNMismatch          Name = "psn-mismatch"
-	IWARPTerminate       Name = "iwarp-terminate"
-	IWARPFramingError    Name = "iwarp-framing-error"
-	ConnectionAborted    Name = "connection-aborted"
-
-	PacketLoss           Name = "packet-loss"
-	Reordering           Name = "reordering"
-	ACKTimeoutTooShort   Name = "ack-timeout-too-short"
-	CreditStall          Name = "credit-stall"
-	Congestion           Name = "congestion"
-	PFCPause             Name = "pfc-pause"
-	TrafficClassMismatch Name = "traffic-class-mismatch"
-	CommandUnanswered    Name = "command-unanswered"
-
-	CaptureLoss       Name = "capture-loss"
-	CaptureDuplicates Name = "capture-duplicates"
-	CaptureOneWay     Name = "capture-one-way"
-	CaptureTruncated  Name = "capture-truncated"
-	NoRDMATraffic     Name = "no-rdma-traffic"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 )
 
-// All lists every check.
-var All = []Name{
-	NeighborUnresolved, NoListener, ConnectRejected, ConnectUnanswered, AcceptDelayed, HandshakeIncomplete,
-	HandshakeRetried, DisconnectUnanswered, ConnectionUnused, RiskyParameters, MADUnanswered, MADError,
+// Case is what a check is asked about.
+type Case = evidence.Case
 
-	NoResponse, MTUBlackHole, GRHMismatch, WrongGID, HopLimitTooLow, PKeyMismatch, WrongNextHop, ICRCError,
-	PathBlocked, ECMPPathDead, PeerQPSilent,
-
-	ReceiverNotReady, RemoteAccessError, PathMTUMismatch, ReadDepthExceeded, InvalidRequest, RemoteOperationError,
-	PSNMismatch, IWARPTerminate, IWARPFramingError, ConnectionAborted,
-
-	PacketLoss, Reordering, ACKTimeoutTooShort, CreditStall, Congestion, PFCPause, TrafficClassMismatch, CommandUnanswered,
-
-	CaptureLoss, CaptureDuplicates, CaptureOneWay, CaptureTruncated, NoRDMATraffic,
+// Check is one cause that the analyzer can name.
+type Check struct {
+	// Name is part of the JSON contract, and names the page.
+	Name  string
+	Group Group
+	// On lists the topics that the check is asked about.
+	On evidence.Topic
+	// Fallback marks a check that speaks only if no other does.
+	Fallback bool
+	Test     func(*Case) Claim
+	// Say writes the headline, the labels and the advice.
+	Say func(*Case, *Text)
+	// Guess, if set, words the cause as a candidate, for a case that neither shows nor excludes it.
+	Guess func(*Case) (cause, why string)
 }
 
-// firstProven returns the finding of the first explanation that holds, or nil.
-func firstProven[Case any](c Case, explanations []func(Case) *Finding) *Finding {
-	for _, explain := range explanations {
-		if f := explain(c); f != nil {
-			return f
-		}
+// Claim is what must be true for a check to hold. A No in Sign or Needs excludes it.
+type Claim struct {
+	// Sign points to the cause. With it the check is likely, and with all of Needs too it is certain.
+	Sign  evidence.Fact
+	Needs []evidence.Fact
+	// Favoured puts it first among candidates.
+	Favoured bool
+	// AtMost, if set, caps the severity.
+	AtMost Severity
+}
+
+func claim(sign evidence.Fact, needs ...evidence.Fact) Claim { return Claim{Sign: sign, Needs: needs} }
+
+// when claims what the packets show outright.
+func when(holds bool) Claim { return Claim{Sign: evidence.Is(holds)} }
+
+func (c Claim) favoured(b bool) Claim {
+	c.Favoured = b
+	return c
+}
+
+func (c Claim) noteIf(harmless bool) Claim {
+	if harmless {
+		c.AtMost = Note
 	}
-	return nil
+	return c
+}
+
+// Group is the heading under which a check is listed.
+type Group string
+
+// The groups.
+const (
+	SettingUp  Group = "Setting up"
+	Silences   Group = "Silence"
+	Refusals   Group = "Refusals"
+	Slowness   Group = "Slowness"
+	TheCapture Group = "The capture itself"
+)
+
+// Groups are in the order in which they are read.
+var Groups = []Group{SettingUp, Silences, Refusals, Slowness, TheCapture}
+
+//go:embed *.md
+var pages embed.FS
+
+// Page returns the check's explanation, in Markdown.
+func (k *Check) Page() string {
+	page, _ := pages.ReadFile(k.Name + ".md") // a test holds every check to having one
+	return string(page)
 }

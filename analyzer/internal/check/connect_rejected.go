@@ -1,95 +1,129 @@
 package check
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
 )
 
-func connectRejected(h *handshake) *Finding {
-	if h.rej.Count == 0 || h.gaveUp() || h.Reason == cm.RejectTimeout && h.rep.Count > 1 {
-		return nil
-	}
-	said := ulp.Refusal(h.Connection.Service, h.Private(ulp.Request), h.Private(ulp.Reject))
+var connectRejected = Check{
+	Name: "connect-rejected", Group: SettingUp, On: evidence.Rejection, Fallback: true,
+	Test: func(c *Case) Claim {
+		k := when(true)
+		switch st := c.Stream; {
+		case st == nil:
+			k.Needs = append(k.Needs, c.NothingListens().Not())
+		case st.Reply == nil:
+			k.Needs = append(k.Needs, c.Whole())
+		case !st.Reply.Rejected: // it closed after a reply that it could not use, or for a reason of its own
+			k.Needs = append(k.Needs, evidence.Unsure(evidence.NotOnWire))
+		}
+		return k.noteIf(c.Renegotiated().Holds())
+	},
+	Say: func(c *Case, t *Text) {
+		refuser := c.Sides[c.Stall.Response.From].Addr
+		request, refusal := c.Private()
+		said := ulp.Refusal(c.Service, request, refusal)
+		if t.suspect(refuser); c.IWARP() {
+			sayMPARefusal(c, said, t)
+		} else {
+			sayREJ(c, said, t)
+		}
+		switch t.variant += said; {
+		case c.Renegotiated().Holds():
+			t.say("; a retry with other values was accepted")
+		case c.Outcome == evidence.Recovered:
+			t.say("; the same request was accepted later")
+			t.next("read the log of %v for why it refused at first", refuser)
+		case said != "":
+			t.next("the application on %v gave that reason; its log says more", refuser)
+		case c.IWARP():
+			adviseOnMPARefusal(c, t)
+		default:
+			adviseOnREJ(c, refuser, t)
+		}
+	},
+}
+
+func sayREJ(c *Case, said string, t *Text) {
+	h := c.Handshake
 	reason := fmt.Sprintf("reason %d, %v", uint16(h.Reason), h.Reason)
 	if h.Datagram {
 		reason = fmt.Sprintf("status %d, %v", uint8(h.Status), h.Status)
+	} else if h.Reason == 0 {
+		reason = "the capture cut off the reason"
 	}
-	why := reason
-	if said != "" {
-		why = said
+	if t.variant = reason; h.Rejecter == record.Client {
+		t.say("%v withdrew from its connection to %v: %s", c.Sender(), c.Receiver(), cmp.Or(said, reason))
+	} else {
+		t.say("%v refused the connection to %s: %s", c.Receiver(), service(c), cmp.Or(said, reason))
 	}
-	f := h.finding(ConnectRejected, Error, "%s refused the connection to %s: %s", h.server, h.service(), why)
-	f.variant = reason + said
-	f.citeFrame(h.req.First, h.request(), "asks for %s", h.service())
-	if h.Datagram {
-		f.Symptom = fmt.Sprintf("the client saw RDMA_CM_EVENT_UNREACHABLE (7), status %d", uint8(h.Status))
-		return f.citeFrame(h.rej.First, "SIDR_REP", "%s", reason).next("read the server application's log on %s", h.server)
-	}
-	if h.Rejecter == track.Client {
-		f.Headline = fmt.Sprintf("%s withdrew after %s had accepted: %s", h.client, h.server, why)
-	}
-	f.citeFrame(h.rep.First, "REP", "accepts")
-	f.citeFrame(h.rej.First, "REJ", "%s", reason)
-	f.Symptom = fmt.Sprintf("the %v saw %s, status %d", h.Rejecter.Peer(), cmRejected, uint16(h.Reason))
-	if later := h.laterSuccess(); later != nil {
-		return h.repaired(f, later)
-	}
-	h.adviseOnRefusal(f, said != "")
-	return f
+	t.cite(c.Message(record.REP), "accepts")
+	t.cite(c.Stall.Response, "%s", reason)
 }
 
-// repaired tones down a refusal that a later attempt got past. With other values, that is how protocols negotiate.
-func (h *handshake) repaired(f *Finding, later *track.Connection) *Finding {
-	f.citeFrame(later.Handshake.Copies(track.REP).First, "REP", "accepts another attempt, %s later", lasted(later.First.Since(h.rej.First)))
-	offer := later.Handshake.Offer
-	offer.PSN = h.Offer.PSN
-	redirected := h.Reason == cm.RejectPortRedirect || h.Reason == cm.RejectPortAndCMRedirect
-	// A host with many queues sends other private data for each, and repairs nothing by that.
-	newData := h.Connection.Service != ulp.NVMe && !bytes.Equal(h.Private(ulp.Request), later.Handshake.Private(ulp.Request))
-	if redirected || newData || offer != h.Offer || h.sameNVMeQueueOtherValues(later) {
-		f.Severity, f.Symptom = Note, ""
-		f.Headline += "; a retry with other values was accepted"
-		return f
-	}
-	if h.Connection.Service == ulp.NVMe && !bytes.Equal(h.Private(ulp.Request), later.Handshake.Private(ulp.Request)) {
-		h.adviseOnRefusal(f, true)
-		return f
-	}
-	f.Severity = Warning
-	f.Headline += "; the same request was accepted later"
-	return f.next("read the log of %s for why it refused at first", h.server)
-}
-
-func (h *handshake) sameNVMeQueueOtherValues(later *track.Connection) bool {
-	const queueIDEnd = 4
-	a, b := append(h.Private(ulp.Request), 0, 0, 0, 0), append(later.Handshake.Private(ulp.Request), 0, 0, 0, 0)
-	return bytes.Equal(a[:queueIDEnd], b[:queueIDEnd]) && !bytes.Equal(a, b)
-}
-
-func (h *handshake) adviseOnRefusal(f *Finding, explained bool) {
-	host := h.Sides[h.Rejecter].Addr
-	switch {
-	case h.Rejecter == track.Client:
-		f.next("read the log and `dmesg` on %v: it could not use the reply, or could not bring up its QP", host)
-	case h.Reason == cm.RejectConsumer && explained:
-		f.next("the application on %v gave that reason; its log says more", host)
+func adviseOnREJ(c *Case, host packet.Addr, t *Text) {
+	switch h := c.Handshake; {
+	case h.Rejecter == record.Client:
+		t.next("read the log and `dmesg` on %v: it could not use the reply, or could not bring up its QP", host)
 	case h.Reason == cm.RejectConsumer:
-		f.note("the REJ has no private data, so it may come from the kernel and not from the application")
-		f.suspect("", "the application refused, or closed the request", "rdma_reject without data, and rdma_destroy_id, both send this")
-		f.suspect("", "the listener is bound to another address or namespace, or the route back leaves by another interface",
-			"the kernel then sends the same REJ")
-		f.next("on %v, read the application's log, then `rdma res show cm_id` and `ip route get %s`", host, h.client)
+		t.note("the REJ gives no reason in its private data, so it may come from the kernel and not from the application")
+		t.maybe("the application refused, or closed the request", "rdma_reject without data, and rdma_destroy_id, both send this")
+		t.maybe("the listener is bound to another address or namespace, or the route back leaves by another interface", "the kernel then sends the same REJ")
+		t.next("on %v, read the application's log, then `rdma res show cm_id` and `ip route get %v`", host, c.Sender())
 	case h.Reason == cm.RejectStaleConnection:
-		f.note("%v still holds a connection for this adapter GUID and QP number, as after a reboot of %s", host, h.client)
-		f.next("retry with a new QP; if it persists, compare `ibv_devices` across hosts for cloned GUIDs")
+		t.note("%v still holds a connection for this adapter GUID and QP number, as after a reboot of %v", host, c.Sender())
+		t.next("retry with a new QP; if it persists, compare `ibv_devices` across hosts for cloned GUIDs")
 	case h.Reason == cm.RejectInvalidGID:
-		f.next("on %v, check that the GID is local (`ibv_devinfo -v`), that P_Key %v is in /sys/class/infiniband/*/ports/*/pkeys, and that a route leads back",
+		t.next("on %v, check that the GID is local (`ibv_devinfo -v`), that P_Key %v is in /sys/class/infiniband/*/ports/*/pkeys, and that a route leads back",
 			host, h.Offer.PKey)
 	default:
-		f.next("read the log and `dmesg` on %v; `ibdump-analyze show` lists the parameters that the REQ asked for", host)
+		t.next("read the log and `dmesg` on %v; `ibdump-analyze show` lists the parameters that the REQ asked for", host)
 	}
+}
+
+func sayMPARefusal(c *Case, said string, t *Text) {
+	st, end := c.Stream, c.Stall.Response
+	switch {
+	case st.Reply == nil:
+		t.variant = "no MPA reply"
+		t.say("%v closed the connection to %s without an MPA reply", c.Receiver(), service(c))
+		t.cite(end, "closed, %s later", lasted(end.Since(c.Stall.First.Moment)))
+	case !st.Reply.Rejected:
+		t.variant = c.MPADisagreements()[0]
+		t.say("%v closed the connection just after the MPA reply: %s", c.Sides[end.From].Addr, t.variant)
+		citeMPA(c, 1, t)
+		t.cite(end, "closed, %s later", lasted(end.Since(st.Reply.Event.Moment)))
+	default:
+		t.variant = "MPA"
+		if t.say("%v refused the connection to %s", c.Receiver(), service(c)); said != "" {
+			t.say(": %s", said)
+		}
+		if t.cite(end, "the reply has its reject flag set"); st.Reply.Cut {
+			t.note("the capture cut the reply, so the reason may be incomplete")
+		}
+	}
+}
+
+func adviseOnMPARefusal(c *Case, t *Text) {
+	request, reply := c.Stream.Request, c.Stream.Reply
+	if reply != nil && !reply.Rejected {
+		return
+	}
+	if request != nil && request.Markers {
+		t.maybe("the server does not support MPA markers", "the request asks for them, and Linux's siw refuses that")
+	}
+	t.maybe("the application refused, or closed the request", "it need not give a reason")
+	if request != nil && request.Revision > 1 && (reply == nil || reply.Revision != request.Revision) {
+		t.maybe("the server knows only MPA revision 1", "the request is of revision %d", request.Revision)
+	}
+	if request != nil && request.CRC && reply != nil && !reply.CRC {
+		t.maybe("the server does not accept MPA CRCs", "the request asks for them, and the reply does not")
+	}
+	t.next("on %v, check that `rdma res show cm_id` lists port %d, then read the application's log and `dmesg`", c.Receiver(), c.Peer().Port)
 }

@@ -1,46 +1,46 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+import (
+	"cmp"
 
-// requestExplanations are the causes of silence that can hold for a CM message too.
-var requestExplanations = []func(*silence) *Finding{icrcError, blockedByICMP, hopLimitTooLow, wrongNextHop}
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+)
 
-func connectUnanswered(h *handshake) *Finding {
-	answered := h.rep.Count > 0 || h.Saw(track.RTU) || h.Closed().Seen()
-	if answered || h.req.Count < 2 && !h.gaveUp() || h.req.Count == 0 {
-		return nil
-	}
-	base := h.finding(ConnectUnanswered, Error, "%s did not answer a request for %s, sent %s", h.server, h.service(), times(h.req.Count))
-	base.citeFrame(h.req.First, h.request(), "first attempt")
-	base.citeFrame(h.req.Last, h.request(), "attempt %d, %s later", h.req.Count, lasted(h.req.Last.Since(h.req.First)))
-	h.citeEnd(base, h.req)
-
-	q := h.subject.requester(track.Client)
-	q.View = h.View
-	s := &silence{requester: &q, base: base, wire: &h.Wire, since: h.req.First, allCorrupt: h.BadICRC}
-	if f := farRequest(h, s); f != nil {
-		return f
-	}
-	if f := firstProven(s, requestExplanations); f != nil {
-		return f
-	}
-	if back := q.back(); back.LastCM.Time > h.req.First.Time {
-		base.citeFrame(back.LastCM, "CM message", "the server answers other requests from this client")
-		base.suspect("", "the server's listen backlog is full", "its CM is alive, and a full backlog drops a REQ without a word")
-		base.suspect(PacketLoss, "the requests were lost", "possible under heavy load")
-		return base.next("on %s, raise the backlog given to rdma_listen, and spread out reconnects", h.server)
-	}
-	s.citeOtherTraffic(base)
-	base.suspect(PathBlocked, "the requests or the replies are dropped on the way", "%s", s.otherTraffic())
-	if h.onEthernet() {
-		base.suspect(WrongGID, "the server has no such GID, for this VLAN and RoCE version", "it would ignore the request")
-	}
-	base.suspect("", "RDMA is down on the server, or its listen backlog is full", "a missing listener would draw a REJ")
-	base.next("capture at %s too and give both files: that shows whether the request arrives", h.server)
-	if h.onEthernet() {
-		base.next("try `rping -s` on %s and `rping -c -a %[1]s` on %s, and check firewalls for UDP port 4791", h.server, h.client)
-	} else {
-		base.next("check the path with `ibtracert` and the port with `ibstat` on %s", h.server)
-	}
-	return base
+var connectUnanswered = Check{
+	Name: "connect-unanswered", Group: SettingUp, On: evidence.Connecting, Fallback: true,
+	Test: func(c *Case) Claim {
+		return claim(evidence.Is(c.Outcome != evidence.Recovered), c.RetriesRanOut(), c.Whole())
+	},
+	Say: func(c *Case, t *Text) {
+		s, server := c.Stall, c.Receiver()
+		if t.say("%v did not answer a %s for %s", server, byTransport(c, "request", cmp.Or(s.First.Name, s.Retry.Name)), service(c)); s.Retries > 0 {
+			t.say(", sent %s", times(s.Retries+1))
+		}
+		if c.IWARP() && !c.Stream.Proven {
+			t.note(onlyThePort)
+		}
+		arrives, others := c.RetriesArrive(), c.OtherRequestsAnswered()
+		switch t.variant = byTransport(c, "", "iWARP"); {
+		case arrives.Holds():
+			t.variant += "arrives"
+			t.suspect(server)
+			t.cite(arrives.Witness, "arrives at %v, and draws no answer", server)
+			t.maybe("the server's listen backlog is full", "a full backlog drops a request without a word; a missing listener would refuse it")
+			t.maybe("RDMA is down on the server, or its own firewall drops the packets", "a capture on the host sees them before either")
+			t.next("on %v, check `rdma link`, `nft list ruleset` and the backlog given to rdma_listen", server)
+		case others.Holds():
+			t.suspect(server)
+			t.cite(others.Witness, "the server answers other requests from this client")
+			t.maybe("the server's listen backlog is full", "its CM is alive, and a full backlog drops a REQ without a word")
+			t.next("on %v, raise the backlog given to rdma_listen, and spread out reconnects", server)
+		default:
+			citeOtherTraffic(c, t)
+			t.maybe("RDMA is down on the server, or its listen backlog is full", "a missing listener would refuse the request")
+			if c.InfiniBand() {
+				t.next("check the path with `ibtracert` and the port with `ibstat` on %v", server)
+			} else {
+				t.next("try `rping -s` on %v and `rping -c -a %[1]v` on %v, and check firewalls for %s", server, c.Sender(), port(c))
+			}
+		}
+	},
 }

@@ -1,49 +1,39 @@
 package check
 
 import (
-	"time"
-
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
-// idleAfterSetup is how long a new connection must stay quiet before that is worth a note.
-const idleAfterSetup = time.Second
-
-func connectionUnused(v View) *Finding {
-	h := v.Handshake
-	if h == nil || v.Sides[track.Client].Packets+v.Sides[track.Server].Packets > 0 || !h.Saw(track.REP) || !h.Saw(track.RTU) {
-		return nil
-	}
-	rtu, closed := h.Copies(track.RTU).First, v.Closed()
-	idle := v.quietSince(rtu)
-	if closed.Seen() {
-		idle = closed.Since(rtu)
-	} else if idle < idleAfterSetup {
-		return nil
-	}
-	f := v.unused(idle)
-	f.citeFrame(rtu, "RTU", "established")
-	f.citeFrame(closed, "DREQ", "closed by the %v", h.Closer)
-	if h.Accept.Known && h.Accept.ResponderResources == 0 && h.Offer.InitiatorDepth > 0 {
-		f.variant = "no READs"
-		f.Headline += "; the server allows no READ or atomic"
-		f.citeFrame(h.Copies(track.REP).First, "REP", "responder resources 0, where the client asked for %d", h.Offer.InitiatorDepth)
-		f.note("a READ or atomic that the client posts never leaves its adapter, and never completes")
-		return f.next("if the client uses READs or atomics, have the server accept with responder_resources of 1 or more")
-	}
-	return f.note(localErrorsAreUnseen)
+var connectionUnused = Check{
+	Name: "connection-unused", Group: SettingUp, On: evidence.Connection,
+	Test: func(c *Case) Claim {
+		established, idle := c.Unused()
+		if !established.Seen() || idle < evidence.SlowApplication && !c.Close().Seen() {
+			return Claim{}
+		}
+		return claim(evidence.Is(true), c.Whole())
+	},
+	Say: func(c *Case, t *Text) {
+		established, idle := c.Unused()
+		if idle < evidence.SlowApplication {
+			t.say("connected to %v, then closed at once, with no traffic", c.Receiver())
+		} else {
+			t.say("connected to %v, then no traffic for %s", c.Receiver(), lasted(idle))
+		}
+		t.cite(established, "established")
+		t.cite(c.Close(), "closed by the %v", c.Close().From)
+		switch h := c.Handshake; {
+		case h != nil && h.Accept.Known && h.Accept.ResponderResources == 0 && h.Offer.InitiatorDepth > 0:
+			t.variant = "no READs"
+			t.say("; the server allows no READ or atomic")
+			t.cite(c.Message(record.REP), "responder resources 0, where the client asked for %d", h.Offer.InitiatorDepth)
+			t.note("a READ or atomic that the client posts never leaves its adapter, and never completes")
+			t.next("if the client uses READs or atomics, have the server accept with responder_resources of 1 or more")
+			return
+		case h == nil && !c.Stream.Reply.PeerToPeer && idle >= evidence.SlowApplication:
+			t.note("without peer-to-peer mode the client must send first; a server that expects to start waits for ever")
+		}
+		t.note("if traffic was expected, look for a local error: a failed post or completion never reaches the wire")
+	},
 }
-
-// unused begins the note, on any transport. A connection that was idle only briefly has been closed.
-func (v View) unused(idle time.Duration) *Finding {
-	then := "no traffic for " + lasted(idle)
-	if idle < idleAfterSetup {
-		then = "closed at once, with no traffic"
-	}
-	f := newFinding(ConnectionUnused, Note, "connected to %v, then %s", v.Sides[track.Server].Addr, then)
-	f.scene = v.sceneOf(track.Client)
-	return f
-}
-
-// localErrorsAreUnseen is the closing note on any transport.
-const localErrorsAreUnseen = "if traffic was expected, look for a local error: a failed post or completion never reaches the wire"

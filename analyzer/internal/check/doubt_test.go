@@ -83,7 +83,7 @@ var doubtfulStories = []story{
 		s.Ack(read).Lose()
 		d.Wait(time.Minute)
 	}},
-	{name: "one request never arrives, and the next does", want: fails("no-response").says("never reaches"), unlike: "psn-mismatch", play: func(d *stage, c, s *qp) {
+	{name: "one request never arrives, and the next does", want: fails("mtu-black-hole").says("lost every time").likely(), unlike: "psn-mismatch", play: func(d *stage, c, s *qp) {
 		d.sniffer = c.To
 		c.Connect()
 		lost, next := c.Send(64).Lose(), c.Send(64)
@@ -120,6 +120,7 @@ var doubtfulStories = []story{
 		d.Wait(time.Minute)
 	}},
 	{name: "a key is denied in a capture that began late", want: fails("remote-access-error").says("not seen"), play: func(_ *stage, c, s *qp) {
+		s.Ack(c.Send(64).Miss()).Miss()
 		c.Exchange(2)
 		s.NAK(c.Write(64), bth.NAKRemoteAccess)
 	}},

@@ -4,30 +4,46 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// deadPath explains packets that do not cross while those of the same lane, from another UDP source port, do.
-func (s *silence) deadPath(c *Crossing, wire *track.Wire, other arrival, seenBefore bool) *Finding {
-	f := s.explain(ECMPPathDead, "packets from %v to %v with UDP source port %d do not arrive, while those from other ports do", c.Src, c.Dst, wire.SrcPort)
-	f.variant = fmt.Sprint(c.Src, c.Dst)
-	f.citeFrame(other.Moment, "another QP", "arrives meanwhile, from port %d", other.port)
-	if dead := c.lastArrivals().deadPorts; len(dead) > 1 {
-		const maxListed = 8
-		var ports []string
-		for _, port := range dead[:min(len(dead), maxListed)] {
-			ports = append(ports, strconv.Itoa(int(port)))
+var ecmpPathDead = Check{
+	Name: "ecmp-path-dead", Group: Silences, On: evidence.Silence | evidence.Connecting,
+	Test: func(c *Case) Claim {
+		if c.Outcome == evidence.Recovered {
+			return Claim{}
 		}
-		if len(dead) > maxListed {
-			ports = append(ports, words.Number(len(dead)-maxListed)+" more")
+		_, blocked := c.Blocked()
+		_, others := c.OtherPortsPass()
+		return claim(evidence.All(others, blocked), c.PortSeenThere(), evidence.Proven(!c.Sizes().Suspicious.Holds(), evidence.Untried))
+	},
+	Say: func(c *Case, t *Text) {
+		sender, _ := c.Blocked()
+		from, to, dead := c.Sides[sender].Addr, c.Sides[sender.Peer()].Addr, c.BlockedWire().SrcPort
+		other, passes := c.OtherPortsPass()
+		t.variant = fmt.Sprint(from, to)
+		t.say("packets from %v to %v with UDP source port %d do not arrive, while those from other ports do", from, to, dead)
+		t.cite(passes.Witness, "arrives meanwhile, from port %d", other)
+		t.cite(c.RetriesAnswered().Witness, "answered, as the copies before were")
+		if ports := c.DeadPorts(); len(ports) > 1 {
+			const maxListed = 8
+			var list []string
+			for _, port := range ports[:min(len(ports), maxListed)] {
+				list = append(list, strconv.Itoa(int(port)))
+			}
+			if len(ports) > maxListed {
+				list = append(list, "more")
+			}
+			t.note("the source ports that do not get through are %s", words.List(list))
 		}
-		f.note("the source ports that do not get through are %s", words.List(ports))
-	}
-	if !seenBefore {
-		f.likely().suspect(CaptureLoss, "they arrive on a link that is not captured", "no packet from this port ever shows near %v, as with one leg of a bond",
-			c.Dst)
-	}
-	f.next("on %v, `traceroute -U --sport=%d -p 4791 %v` follows the same path, and stops at the dead hop", c.Src, wire.SrcPort, c.Dst)
-	return f.next("until it is repaired, reconnecting picks another source port, and so perhaps another path")
+		if !c.PortSeenThere().Holds() {
+			t.maybe("they arrive on a link that is not captured", "no packet from this port ever shows near %v, as with one leg of a bond", to)
+		}
+		t.next("on %v, `traceroute -U%s --sport=%d -p 4791 %v` follows the same path, and stops at the dead hop", from, inClass(c, "-t "), dead, to)
+		t.next("until it is repaired, reconnecting picks another source port, and so perhaps another path")
+	},
+	Guess: func(c *Case) (string, string) {
+		return fmt.Sprintf("the path that UDP source port %d takes is dead", c.Wire().SrcPort), "other ports may take other paths"
+	},
 }

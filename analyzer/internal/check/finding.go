@@ -5,10 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // Severity says how bad a finding is.
@@ -23,100 +22,100 @@ const (
 
 // Finding is one cause. analyzer.Finding documents the fields that it shares.
 type Finding struct {
-	Check    Name
+	Check    *Check
 	Severity Severity
+	Outcome  evidence.Outcome
 	// Likely is set if the packets only point to the headline.
-	Likely bool
-	// Stalled marks an error that was still going on when the capture ended.
-	Stalled     bool
+	Likely  bool
+	Symptom Symptom
+	Text
+	Occurrences int
+	Cost        time.Duration
+	// Time is when the trouble began, and End when it was last seen, on the report's clock.
+	Time, End int64
+	// Connections are IDs, filled in by whoever numbers the connections.
+	Connections []int
+	Location    Location
+}
+
+// Location is where a finding took place. Its hosts are zero if it is about none.
+type Location struct {
+	From, To packet.Addr
+	port     uint16 // the service's
+}
+
+// Text is the part of a finding that its check writes.
+type Text struct {
 	Headline    string
-	Symptom     string
 	Evidence    []Evidence
 	Notes, Next []string
 	Candidates  []Candidate
-	Occurrences int
-	Cost        time.Duration
-	// Time is when the trouble began.
-	Time int64
-	// Connections are IDs, filled in by whoever numbers the connections.
-	Connections []int
-
+	Suspects    []Suspect
 	// variant keeps apart findings of one check whose causes differ.
 	variant string
-	scene   scene
+	// count, unless 0, is how often it happened, where that is not the number of waits.
+	count int
 }
-
-// scene is where a finding took place, from which grouping tells what several have in common.
-type scene struct {
-	from, to packet.Addr
-	port     uint16 // the service's
-	dscp     uint8
-	hasDSCP  bool
-}
-
-// Hosts returns the two that the finding is between. They are zero if it is about none.
-func (f *Finding) Hosts() [2]packet.Addr { return [2]packet.Addr{f.scene.from, f.scene.to} }
 
 // Evidence is a frame that a finding rests on.
 type Evidence struct {
-	record.Moment
+	record.Event
 	Packet, Label string
 }
 
-// Candidate is a cause that the capture can neither prove nor exclude.
-type Candidate struct {
-	Check      Name
-	Cause, Why string
+// Candidate is a cause that the capture can neither prove nor exclude. Check is "" if none would name it.
+type Candidate struct{ Check, Cause, Why string }
+
+// Suspect is a place to look at. Any of its fields may be unknown.
+type Suspect struct {
+	Address packet.Addr
+	Name    string
+	Port    int
 }
 
-func newFinding(check Name, severity Severity, format string, args ...any) *Finding {
-	return &Finding{Check: check, Severity: severity, Headline: fmt.Sprintf(format, args...), Occurrences: 1}
-}
+func (t *Text) say(format string, args ...any) { t.Headline += fmt.Sprintf(format, args...) }
 
-// citeFrame adds a frame as evidence, unless it was not captured or is cited already.
-func (f *Finding) citeFrame(at record.Moment, what, format string, args ...any) *Finding {
-	if at.Seen() && !slices.ContainsFunc(f.Evidence, func(e Evidence) bool { return e.Frame == at.Frame }) {
-		f.Evidence = append(f.Evidence, Evidence{at, what, fmt.Sprintf(format, args...)})
-		if f.Time == 0 {
-			f.Time = at.Time
-		}
+// cite adds a packet as evidence, unless it was not captured or is cited already.
+func (t *Text) cite(e record.Event, format string, args ...any) {
+	if !e.Seen() || slices.ContainsFunc(t.Evidence, func(cited Evidence) bool { return cited.Frame == e.Frame }) {
+		return
 	}
-	return f
-}
-
-func (f *Finding) cite(s track.Sample, format string, args ...any) *Finding {
-	return f.citeFrame(s.Moment, s.Name()+", PSN "+s.PSN.String(), format, args...)
-}
-
-func (f *Finding) note(format string, args ...any) *Finding {
-	f.Notes = append(f.Notes, fmt.Sprintf(format, args...))
-	return f
-}
-
-func (f *Finding) next(format string, args ...any) *Finding {
-	f.Next = append(f.Next, fmt.Sprintf(format, args...))
-	return f
-}
-
-func (f *Finding) suspect(check Name, cause, format string, args ...any) {
-	f.Candidates = append(f.Candidates, Candidate{check, cause, fmt.Sprintf(format, args...)})
-}
-
-func (f *Finding) likely() *Finding {
-	f.Likely = true
-	return f
-}
-
-// lasted writes a length of time.
-func lasted(d time.Duration) string { return words.Duration(d) }
-
-// times writes "once", "twice" or "3 times".
-func times[N words.Integer](n N) string {
-	switch n {
-	case 1:
-		return "once"
-	case 2:
-		return "twice"
+	name := e.Name
+	switch {
+	case e.BTH:
+		name += ", PSN " + e.PSN().String()
+	case e.Kind == record.EventRequest || e.Kind == record.EventResponse:
+		name += fmt.Sprintf(", seq %d", e.Sequence)
+	case e.Kind == record.EventAck:
+		name += fmt.Sprintf(", up to %d", e.Sequence)
 	}
-	return words.Number(n) + " times"
+	t.Evidence = append(t.Evidence, Evidence{e, name, fmt.Sprintf(format, args...)})
+}
+
+func (t *Text) citeFrame(at record.Moment, name, format string, args ...any) {
+	t.cite(record.Event{Moment: at, Name: name}, format, args...)
+}
+
+func (t *Text) citeSample(s record.Sample, format string, args ...any) {
+	t.cite(s.Event(0), format, args...)
+}
+
+func (t *Text) note(format string, args ...any) {
+	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+}
+
+func (t *Text) next(format string, args ...any) {
+	t.Next = append(t.Next, fmt.Sprintf(format, args...))
+}
+
+// maybe adds a candidate that no check would name.
+func (t *Text) maybe(cause, format string, args ...any) {
+	t.Candidates = append(t.Candidates, Candidate{Cause: cause, Why: fmt.Sprintf(format, args...)})
+}
+
+// suspect names hosts to look at, the likeliest first.
+func (t *Text) suspect(hosts ...packet.Addr) {
+	for _, host := range hosts {
+		t.Suspects = append(t.Suspects, Suspect{Address: host})
+	}
 }

@@ -13,172 +13,180 @@ import (
 const (
 	// maxVariants bounds the findings of one check and severity; further causes join the last.
 	maxVariants = 32
+	// maxSuspects bounds those of one finding.
+	maxSuspects = 8
 	// sameInstant is how close together failures must begin to suggest one event.
 	sameInstant = time.Second
 )
 
-// Groups joins findings that share a cause. It keeps only the first of each, so any number may be added.
-type Groups struct {
-	byCause  map[cause]*group
+// Causes joins findings that share a cause. It keeps the text of one finding of each, so any number may be added.
+type Causes struct {
+	groups   map[cause]*group
 	variants map[cause]int
 	order    []*group
-	// healthyClasses counts the untroubled connections by DSCP.
-	healthyClasses [64]int
 }
 
 type cause struct {
-	check    Name
+	check    *Check
 	severity Severity
 	variant  string
 }
 
 type group struct {
-	first       *Finding
-	members     int
+	// lead is the first to fail or, if none failed, the one that lost most time.
+	lead *Finding
+	// likely and symptom are those of the least sure member.
+	likely      bool
+	symptom     Symptom
 	connections []int
 	occurrences int
-	cost        time.Duration
-	latest      int64
-	// What every member has in common; a field is cleared when one differs.
-	hosts  [2]packet.Addr
-	common scene
+	waits       []wait
+	suspects    []Suspect
+	// common is what every member has in common; a field is cleared when one differs.
+	common Location
+}
+
+// wait is the time that one member lost, and the span in which it did.
+type wait struct {
+	from, to int64
+	cost     time.Duration
 }
 
 // Add takes in a finding.
-func (gs *Groups) Add(f *Finding) {
-	if gs.byCause == nil {
-		gs.byCause, gs.variants = map[cause]*group{}, map[cause]int{}
+func (cs *Causes) Add(f *Finding) {
+	if cs.groups == nil {
+		cs.groups, cs.variants = map[cause]*group{}, map[cause]int{}
 	}
-	kind := cause{check: f.Check, severity: f.Severity}
-	key := cause{f.Check, f.Severity, f.variant}
-	if gs.byCause[key] == nil && gs.variants[kind] >= maxVariants {
+	kind, key := cause{f.Check, f.Severity, ""}, cause{f.Check, f.Severity, f.variant}
+	if cs.groups[key] == nil && cs.variants[kind] >= maxVariants {
 		key.variant = "further causes"
 	}
-	g := gs.byCause[key]
+	g := cs.groups[key]
 	if g == nil {
-		g = &group{first: f, common: f.scene, hosts: [2]packet.Addr{f.scene.from, f.scene.to}}
-		gs.byCause[key], gs.order = g, append(gs.order, g)
-		gs.variants[kind]++
+		g = &group{lead: f, common: f.Location, symptom: f.Symptom}
+		cs.groups[key], cs.order = g, append(cs.order, g)
+		cs.variants[kind]++
 	}
 	g.add(f)
 }
 
-// AddHealthy notes a connection without faults, against which the troubled are compared.
-func (gs *Groups) AddHealthy(s *Subject) {
-	if wire := &s.From[0].Sides[0].Wire; wire.Fabric == packet.RoCEv2 {
-		gs.healthyClasses[wire.DSCP()]++
-	}
-}
-
 func (g *group) add(f *Finding) {
-	if f.Time < g.first.Time {
-		g.first = f
+	if compareFindings(f, g.lead) < 0 {
+		g.lead = f
 	}
-	g.members++
-	g.connections = append(g.connections, f.Connections...)
-	g.occurrences += f.Occurrences
-	g.cost += f.Cost
-	g.latest = max(g.latest, f.Time)
-	for i, host := range g.hosts {
-		if host != f.scene.from && host != f.scene.to {
-			g.hosts[i] = packet.Addr{}
+	if g.likely = g.likely || f.Likely; g.symptom.Happened && !f.Symptom.Happened {
+		g.symptom = f.Symptom
+	}
+	g.connections, g.occurrences, g.waits = append(g.connections, f.Connections...), g.occurrences+f.Occurrences, append(g.waits, wait{f.Time, f.End, f.Cost})
+	for _, s := range f.Suspects {
+		if len(g.suspects) < maxSuspects && !slices.Contains(g.suspects, s) {
+			g.suspects = append(g.suspects, s)
 		}
 	}
-	if g.common.port != f.scene.port {
+	for _, host := range []*packet.Addr{&g.common.From, &g.common.To} {
+		if *host != f.Location.From && *host != f.Location.To {
+			*host = packet.Addr{}
+		}
+	}
+	if g.common.port != f.Location.port {
 		g.common.port = 0
 	}
-	g.common.hasDSCP = g.common.hasDSCP && f.scene.hasDSCP && g.common.dscp == f.scene.dscp
 }
 
 // Findings returns one finding for each cause, worst first.
-func (gs *Groups) Findings() []*Finding {
-	var found []*Finding
-	for _, g := range gs.order {
-		found = append(found, g.finding(gs))
-		if note := lossyClass(g, gs); note != nil {
-			found = append(found, note)
-		}
+func (cs *Causes) Findings() (found []*Finding) {
+	for _, g := range cs.order {
+		f := g.finding()
+		slices.SortStableFunc(f.Evidence, func(a, b Evidence) int { return cmp.Compare(a.Frame, b.Frame) })
+		found = append(found, f)
 	}
 	slices.SortStableFunc(found, compareFindings)
 	noteFirstFailure(found)
-	for _, f := range found {
-		slices.SortStableFunc(f.Evidence, func(a, b Evidence) int {
-			return cmp.Or(cmp.Compare(a.Frame.Capture(), b.Frame.Capture()), cmp.Compare(a.Frame, b.Frame))
-		})
-	}
 	return found
 }
 
-// noteFirstFailure marks the earliest of several errors, if a later one involves one of its hosts. The findings are in order.
+// noteFirstFailure marks the earliest of several errors, if a later one involves one of its hosts.
 func noteFirstFailure(found []*Finding) {
-	var first *Finding
-	for _, f := range found {
-		switch hosts := f.Hosts(); {
-		case f.Severity != Error || len(f.Connections) == 0:
-		case first == nil:
-			first = f
-		case slices.Contains(hosts[:], first.scene.from) || slices.Contains(hosts[:], first.scene.to):
-			first.note("connection %d was the first to fail; the later failures may be its effects", first.Connections[0])
-			return
-		}
+	failures := slices.DeleteFunc(slices.Clone(found), func(f *Finding) bool { return f.Severity != Error || len(f.Connections) == 0 })
+	if len(failures) < 2 {
+		return
+	}
+	first := slices.MinFunc(failures, func(a, b *Finding) int { return cmp.Compare(a.Time, b.Time) })
+	involves := func(host packet.Addr) bool { return host == first.Location.From || host == first.Location.To }
+	if slices.ContainsFunc(failures, func(f *Finding) bool { return f != first && (involves(f.Location.From) || involves(f.Location.To)) }) {
+		first.note("connection %d was the first to fail; the later failures may be its effects", first.Connections[0])
 	}
 }
 
-// compareFindings puts the worse first; among errors the earlier, which may have caused the later, and otherwise the costlier.
-func compareFindings(a, b *Finding) int {
-	if a.Severity != b.Severity || a.Severity == Error {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.Time, b.Time))
-	}
-	return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(a.Time, b.Time))
-}
-
-func (g *group) finding(gs *Groups) *Finding {
-	f := g.first
-	if g.members == 1 {
+func (g *group) finding() *Finding {
+	f, members := g.lead, len(g.waits)
+	if members == 1 {
 		return f
 	}
-	f.Occurrences, f.Cost = g.occurrences, g.cost
-	if len(g.connections) == 0 {
-		f.Headline += fmt.Sprintf(" (and %s like it)", words.Number(g.members-1)+" more")
+	if g.likely && !f.Likely {
+		f.note("the packets show this for the case that is cited, and for some of the others they only point to it")
+	}
+	if !g.symptom.Happened && f.Symptom.Happened {
+		f.Symptom = g.symptom
+	}
+	f.Likely, f.Occurrences, f.Cost, f.Suspects = g.likely, g.occurrences, g.timeLost(), g.likeliestSuspects()
+	if f.Time = g.waits[0].from; len(g.connections) == 0 {
+		f.say(" (and %s more like it)", words.Number(members-1))
 		return f
 	}
 	lead := f.Connections[0]
 	slices.Sort(g.connections)
 	f.Connections = append([]int{lead}, slices.DeleteFunc(slices.Compact(g.connections), func(id int) bool { return id == lead })...)
-	f.Headline += fmt.Sprintf(" (and %s more %s)", words.Number(g.members-1), words.Plural(g.members-1, "connection"))
+	f.say(" (and %s more %s)", words.Number(members-1), words.Plural(members-1, "connection"))
 	if f.Severity > Note {
-		summary := fmt.Sprintf("connection %d was the first of %s", lead, words.Number(g.members))
-		if shared := g.shared(gs); len(shared) > 0 {
+		summary := fmt.Sprintf("connection %d was the %s of %s", lead, map[Severity]string{Error: "first", Warning: "worst"}[f.Severity], words.Number(members))
+		if shared := g.shared(); len(shared) > 0 {
 			summary += "; all " + words.List(shared)
 		}
-		f.Notes = append([]string{summary}, f.Notes...)
+		f.Notes = slices.Insert(f.Notes, 0, summary)
 	}
 	return f
 }
 
+// timeLost counts once the time in which several members waited together. It sorts the waits.
+func (g *group) timeLost() (total time.Duration) {
+	slices.SortFunc(g.waits, func(a, b wait) int { return cmp.Compare(a.from, b.from) })
+	for rest := g.waits; len(rest) > 0; {
+		run := rest[0]
+		for rest = rest[1:]; len(rest) > 0 && rest[0].from <= run.to; rest = rest[1:] {
+			run.to, run.cost = max(run.to, rest[0].to), run.cost+rest[0].cost
+		}
+		total += max(0, min(run.cost, time.Duration(run.to-run.from)))
+	}
+	return total
+}
+
+// likeliestSuspects puts first the one host that connections to several others have in common, then the lead's.
+func (g *group) likeliestSuspects() (suspects []Suspect) {
+	if a, b := g.common.From, g.common.To; a.IsZero() != b.IsZero() && g.lead.Severity > Note && len(g.connections) > 0 && len(g.suspects) == 0 {
+		return []Suspect{{Address: cmp.Or(a, b)}}
+	}
+	for _, s := range slices.Concat(g.lead.Suspects, g.suspects) {
+		if len(suspects) < maxSuspects && !slices.Contains(suspects, s) {
+			suspects = append(suspects, s)
+		}
+	}
+	return suspects
+}
+
 // shared lists what the members have in common.
-func (g *group) shared(gs *Groups) (shared []string) {
-	switch a, b := g.hosts[0], g.hosts[1]; {
+func (g *group) shared() (shared []string) {
+	switch a, b := g.common.From, g.common.To; {
 	case !a.IsZero() && !b.IsZero():
 		shared = append(shared, fmt.Sprintf("are between %v and %v", a, b))
-	case !a.IsZero():
-		shared = append(shared, "involve "+a.String())
-	case !b.IsZero():
-		shared = append(shared, "involve "+b.String())
+	case !a.IsZero() || !b.IsZero():
+		shared = append(shared, "involve "+cmp.Or(a, b).String())
 	}
 	if g.common.port != 0 {
 		shared = append(shared, fmt.Sprintf("go to port %d", g.common.port))
 	}
-	if g.ownClass(gs) {
-		shared = append(shared, fmt.Sprintf("carry DSCP %d, as no healthy one does", g.common.dscp))
-	}
-	if spread := time.Duration(g.latest - g.first.Time); spread <= sameInstant && g.first.Severity == Error {
+	if spread := time.Duration(g.waits[len(g.waits)-1].from - g.waits[0].from); spread <= sameInstant && g.lead.Severity == Error {
 		shared = append(shared, "began to fail within "+lasted(spread))
 	}
 	return shared
-}
-
-// ownClass reports whether the members share a DSCP, and there are healthy connections, and none of those has it.
-func (g *group) ownClass(gs *Groups) bool {
-	return g.common.hasDSCP && gs.healthyClasses[g.common.dscp] == 0 && gs.healthyClasses != [64]int{}
 }

@@ -98,7 +98,9 @@ func TestFindingsComeWorstAndEarliestFirst(t *testing.T) {
 	lossy, _ := d.sibling()
 	late, _ := d.sibling()
 	early, _ := d.sibling()
-	lossy.Peer.CNP()
+	for range 3 {
+		lossy.Peer.CNP()
+	}
 	loseOne(d, lossy)
 	late.Exchange(1)
 	early.Peer.NAK(early.Write(64), bth.NAKRemoteAccess)

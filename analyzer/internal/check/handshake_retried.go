@@ -1,43 +1,43 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+)
 
-func handshakeRetried(h *handshake) *Finding {
-	step, copies, lost := track.REP, h.rep, "the REP or its RTU"
-	switch {
-	case h.rep.Count > 1:
-	case h.req.Count > 1 && (h.rep.Count > 0 || h.Saw(track.RTU)) && (h.rep.Count == 0 || h.req.Last.Time <= h.rep.First.Time || h.Saw(track.RTU)):
-		step, copies, lost = track.REQ, h.req, "the request or its reply"
-	case h.resendMissed():
-		step, copies, lost = track.REQ, h.req, "the request or its reply"
-		copies.Last = h.rep.First
-	default:
-		return nil
-	}
-	dropped := h.subject.lostOnTheWay(copies.First)
-	if dropped {
-		lost = "the " + step.String()
-	}
-	f := h.finding(HandshakeRetried, Warning, "connecting to %s took %s longer: %s was lost, and a resend repaired it",
-		h.server, lasted(copies.Last.Since(copies.First)), lost)
-	f.variant, f.Cost = lost, copies.Last.Since(copies.First)
-	f.citeFrame(copies.First, step.String(), "first attempt")
-	if copies.Last != h.rep.First {
-		f.citeFrame(copies.Last, step.String(), "attempt %d", copies.Count)
-	} else if !dropped {
-		f.likely().suspect(AcceptDelayed, "the server's application was slow to accept", "neither the repeated REQ nor an MRA is in the capture")
-	}
-	f.citeFrame(h.rep.Last, "REP", "accepts")
-	f.citeFrame(h.Copies(track.RTU).Last, "RTU", "confirms")
-	return adviseOnSetupLoss(f, step == track.REQ && !dropped, "REQ")
-}
-
-// adviseOnSetupLoss names the server's backlog only if it can have dropped the request.
-func adviseOnSetupLoss(f *Finding, backlog bool, request string) *Finding {
-	const findDrops = "if it recurs, look for drops on the path (`ethtool -S INTERFACE | grep -E 'discard|drop'`)"
-	if !backlog {
-		return f.next(findDrops)
-	}
-	f.note("a server whose listen backlog is full drops a %s in the same way", request)
-	return f.next(findDrops + " and at the server's backlog")
+var handshakeRetried = Check{
+	Name: "handshake-retried", Group: SettingUp, On: evidence.Connecting | evidence.Confirming | evidence.Closing,
+	Test: func(c *Case) Claim {
+		k := claim(evidence.Is(c.Outcome == evidence.Recovered && !c.ServerHoldsRequest().Holds()), c.CarriedData(), c.RepliedPromptly())
+		if c.Topic == evidence.Closing {
+			// A DREQ that is repeated after trouble which the capture missed is only its effect.
+			k.Needs = append(k.Needs, evidence.Any(c.TransferEnded(), evidence.Unsure(evidence.Missed)), evidence.Unsure(evidence.NotOnWire))
+			return k.noteIf(!c.TransferEnded().Holds())
+		}
+		return k
+	},
+	Say: func(c *Case, t *Text) {
+		const findDrops = "if it recurs, look for drops on the path (`ethtool -S INTERFACE | grep -E 'discard|drop'`)"
+		s := c.Stall
+		if t.cite(s.Response, "answers"); c.Topic == evidence.Closing {
+			t.variant = "DREQ"
+			t.say("disconnecting from %v took %s: the DREQ had to be repeated", c.Receiver(), lasted(s.Cost()))
+			t.note("a message was lost, or the application on %v was slow to disconnect, which holds back the DREP", c.Receiver())
+			return
+		}
+		_, dropped := c.Lost(s.First)
+		if t.variant = "the " + s.First.Name; !dropped {
+			t.variant += " or its answer"
+		}
+		t.say("connecting to %v took %s longer: %s was lost, and a retry repaired it", c.Sides[record.Server].Addr, lasted(s.Cost()), t.variant)
+		if s.Retries == 0 {
+			t.maybe("the server's application was slow to accept", "neither the repeated REQ nor an MRA is in the capture")
+		}
+		if dropped || c.Topic == evidence.Confirming {
+			t.next(findDrops)
+			return
+		}
+		t.note("a server whose listen backlog is full drops a %s in the same way", s.First.Name)
+		t.next(findDrops + " and at the server's backlog")
+	},
 }

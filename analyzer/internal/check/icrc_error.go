@@ -1,33 +1,45 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 
-// icrcError holds if every copy of the request, or the answer that is being ignored, fails its ICRC.
-// If any such packet was ever accepted, the capture altered it, and the wire did not.
-func icrcError(s *silence) *Finding {
-	switch {
-	case s.out().BadICRCAccepted:
-		return nil
-	case s.allCorrupt && (s.episode == nil || !s.episode.AckedBefore):
-		f := s.explain(ICRCError, "the packets from %v have a bad ICRC, so %v ignores them", s.sender(), s.receiver())
-		f.note("every copy fails; a mirror that rewrites headers would show the same, but its packets would be answered")
-		return adviseOnICRC(f, s.requester)
-	case s.episode != nil && s.episode.AckedBefore && s.episode.Answer.BadICRC() && !s.allCorrupt && !s.back().BadICRCAccepted:
-		f := s.explain(ICRCError, "the answers from %v have a bad ICRC, so %v ignores them", s.receiver(), s.sender())
-		return adviseOnICRC(f.cite(s.episode.Answer, "bad ICRC"), s.requester)
-	}
-	return nil
-}
-
-// corruptedAndResent reports packets that were repaired by a resend.
-func corruptedAndResent(q *requester, t *track.Tally) *Finding {
-	f := q.slow(ICRCError, t, "packets from %v were corrupted on the way %s and sent again, which cost %s", q.sender(), times(t.Count), lasted(t.Cost))
-	f.cite(t.First.Original, "bad ICRC")
-	f.cite(t.First.LastResend, "sent again, intact")
-	return adviseOnICRC(f, q)
-}
-
-func adviseOnICRC(f *Finding, q *requester) *Finding {
-	f.next("capture at the sender too: good there and bad here means that the path rewrites the packets (NAT does) or corrupts them")
-	return f.next("on %v, watch rx_icrc_encapsulated in `rdma statistic show`", q.receiver())
+var icrcError = Check{
+	Name: "icrc-error", Group: Silences, On: evidence.Silence | evidence.Connecting | evidence.Recovery,
+	Test: func(c *Case) Claim {
+		if c.Topic == evidence.Recovery {
+			return claim(c.Damaged())
+		}
+		return claim(evidence.All(c.Corrupt(), evidence.Is(c.Outcome != evidence.Recovered)))
+	},
+	Say: func(c *Case, t *Text) {
+		bad := c.Corrupt().Witness
+		if c.Topic == evidence.Recovery {
+			bad = c.Damaged().Witness
+		}
+		t.cite(bad, "bad ICRC")
+		onTheWay := !c.At.Holds(bad.Frame)
+		switch {
+		case c.Topic == evidence.Recovery:
+			t.say("packets from %v to %v were corrupted on the way %s and sent again, which cost %s", c.Sender(), c.Receiver(), times(c.Tally.Count), lasted(c.Tally.Cost))
+		case onTheWay:
+			t.say("packets leave %v intact and reach %v with a bad ICRC, so it ignores them", c.Sender(), c.Receiver())
+		case c.Stall.Answered:
+			t.say("the answers from %v have a bad ICRC, so %v ignores them", c.Receiver(), c.Sender())
+		default:
+			t.say("the packets from %v have a bad ICRC, so %v ignores them", c.Sender(), c.Receiver())
+			t.note("every copy fails; a mirror that rewrites headers would show the same, but its packets would be answered")
+		}
+		switch sent, got, ok := c.Wires(c.Role); {
+		case ok && sent.Wire.SrcPort != got.Wire.SrcPort:
+			t.note("the path rewrites UDP source port %d to %d, which the ICRC covers", sent.Wire.SrcPort, got.Wire.SrcPort)
+			t.next("take RoCE out of NAT: it may change no address or port")
+		case onTheWay:
+			t.next("the Ethernet FCS held, so look inside the devices on the path: one rewrites or damages what it forwards")
+		default:
+			t.next("capture at the sender too: good there and bad here means that the path rewrites the packets (NAT does) or corrupts them")
+		}
+		t.next("on %v, watch the adapter's ICRC counter in `rdma statistic show`: rx_icrc_encapsulated on NVIDIA's", c.Receiver())
+	},
+	Guess: func(*Case) (string, string) {
+		return "the packets are corrupted after this point", "a receiver ignores a bad ICRC"
+	},
 }

@@ -1,104 +1,89 @@
 package check
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// Job is what the checks of one connection may know about the others.
-type Job struct {
-	// accepted holds the latest handshake that a server accepted from a client on a service.
-	accepted map[attempt]*track.Connection
+// Verdict is the state of a connection when the capture ends.
+type Verdict uint8
+
+// The verdicts, in the order in which one overrules another. A wait that is cut short
+// overrules those that recovered, since the connection cannot be said to have got through.
+const (
+	Healthy Verdict = iota
+	Degraded
+	Unknown
+	Stalled
+	Failed
+)
+
+// Judgement is what the checks say of a connection.
+type Judgement struct {
+	Verdict Verdict
+	// Findings come worst first. At most one is of a wait that did not recover, and there is one for each check.
+	Findings []*Finding
+	// Cause names the check behind the verdict, if that found a fault.
+	Cause    string
+	TimeLost []TimeLost
 }
 
-// NewJob gathers those facts from every vantage point.
-func NewJob(vantages []*track.Snapshot) *Job {
-	job := &Job{accepted: map[attempt]*track.Connection{}}
-	for _, v := range vantages {
-		job.noteAccepted(v.Connections)
-		job.noteAcceptedStreams(v.Connections)
-	}
-	return job
-}
-
-// Judge returns a connection's findings, worst first. It has at most one error,
-// since whatever follows a failure is its effect, and one finding of each check.
-func (job *Job) Judge(s *Subject) []*Finding {
-	found := corroborate(s, job.judge(s))
-	for _, f := range found {
-		f.Time = s.Clocks.Began(f)
-	}
-	return found
-}
-
-func (job *Job) judge(s *Subject) []*Finding {
-	if s.Setup.Stream != nil {
-		return tidy(job.judgeStream(s))
-	}
-	var found []*Finding
-	add := func(f *Finding) {
-		if f != nil {
-			found = append(found, f)
+// Judge explains the cases of a connection.
+func Judge(job *evidence.Job, views *join.Views) (j Judgement) {
+	var room [4]*Case
+	var halt *Finding
+	for _, c := range job.Cases(room[:0], views) {
+		before := len(j.Findings)
+		j.Findings = appendFindings(j.Findings, c)
+		explained := len(j.Findings) > before
+		if c.Outcome != evidence.Uneventful && (!explained || j.Findings[before].Cost > 0) {
+			j.TimeLost = addTimeLost(j.TimeLost, c)
+		}
+		if explained && c.Outcome > evidence.Recovered {
+			if f := j.Findings[before]; halt == nil || compareFindings(f, halt) < 0 {
+				halt = f
+			}
+			j.Findings = j.Findings[:before]
 		}
 	}
-	add(job.judgeSetup(s))
-	if len(found) > 0 && (found[0].Severity == Error || s.Setup.Handshake.Saw(track.REJ)) {
-		return found
+	if halt != nil {
+		j.Findings = append(j.Findings, halt)
 	}
-	failure := judgeFailure(s)
-	add(failure)
-	for _, r := range track.Roles {
-		if q := s.troubled(r); q != nil {
-			found = append(found, judgeSlowness(q, failure != nil)...)
+	j.Findings = oneForEachCheck(j.Findings)
+	for _, f := range j.Findings {
+		if v := verdictOf(f); v > j.Verdict {
+			if j.Verdict = v; f.Severity > Note {
+				j.Cause = f.Check.Name
+			}
 		}
 	}
-	if failure == nil {
-		add(commandUnanswered(s))
-		add(judgeClose(s))
-		add(connectionUnused(s.Setup))
+	if j.Verdict == Healthy && !evidence.Confirmed(views) || j.Verdict == Degraded && evidence.NeverAcknowledged(views) {
+		j.Verdict = Unknown
 	}
-	add(riskyParameters(s.Setup))
-	add(trafficClassMismatch(s))
-	weaken(s, found)
-	return tidy(found)
+	return j
 }
 
-// failures are the ways in which a side's requests can come to an end, the most telling first.
-var failures = []func(*requester) *Finding{
-	judgeRefusal,
-	psnMismatch,
-	receiverNeverReady,
-	connectionAborted,
-	judgeSilence,
-	pausedForGood,
-}
-
-// judgeFailure returns the one failure of a connection. If both sides failed,
-// a named cause beats mere silence, and then the earlier beats the later.
-func judgeFailure(s *Subject) *Finding {
-	var worst *Finding
-	for _, r := range track.Roles {
-		q := s.troubled(r)
-		if q == nil {
-			continue
-		}
-		f := firstProven(q, failures)
-		switch {
-		case f == nil:
-		case worst == nil, vague(worst) && !vague(f), vague(worst) == vague(f) && s.Clocks.Began(f) < s.Clocks.Began(worst):
-			worst = f
-		}
+func verdictOf(f *Finding) Verdict {
+	switch {
+	case f.Outcome == evidence.CutShort:
+		return Unknown
+	case f.Severity == Note:
+		return Healthy
+	case f.Outcome == evidence.Stalled:
+		return Stalled
+	case f.Severity == Error:
+		return Failed
 	}
-	return worst
+	return Degraded
 }
 
-func vague(f *Finding) bool { return f.Check == NoResponse || f.Check == ConnectionAborted }
-
-// tidy orders a connection's findings, and folds those of one check into the worst.
-func tidy(found []*Finding) []*Finding {
+// oneForEachCheck orders a connection's findings, and folds those of one check into the worst.
+func oneForEachCheck(found []*Finding) []*Finding {
 	if len(found) < 2 {
 		return found
 	}
@@ -110,61 +95,35 @@ func tidy(found []*Finding) []*Finding {
 			kept = append(kept, f)
 			continue
 		}
-		kept[i].Occurrences += f.Occurrences
-		kept[i].Cost += f.Cost
-		if f.Severity > Note {
-			kept[i].note("also: %s", f.Headline)
+		k := kept[i]
+		k.Occurrences, k.Outcome, k.End = k.Occurrences+f.Occurrences, max(k.Outcome, f.Outcome), max(k.End, f.End)
+		if k.Cost = min(k.Cost+f.Cost, max(k.Cost, time.Duration(k.End-min(k.Time, f.Time)))); f.Severity > Note {
+			k.note("also: %s", f.Headline)
 		}
 	}
 	return kept
 }
 
-// Confirmed reports whether the capture shows the connection working, which the mere absence of findings does not.
-func (s *Subject) Confirmed() bool {
-	if s.Setup.Stream != nil {
-		return streamConfirmed(s)
-	}
-	for _, r := range track.Roles {
-		if s.From[r].Sides[r].Requests.Answers > 0 {
-			return true
+// compareFindings puts the worse first. Among errors, a named cause comes before a fallback,
+// and the earlier before the later, which it may have caused. Otherwise the costlier comes first.
+func compareFindings(a, b *Finding) int {
+	vague := func(f *Finding) int {
+		if f.Check == &noResponse || f.Check == &connectionAborted {
+			return 1
 		}
+		return 0
 	}
-	h := s.Setup.Handshake
-	return h != nil && (h.Saw(track.RTU) || h.Saw(track.DREP) || h.Saw(track.REJ))
+	if a.Severity != b.Severity || a.Severity == Error {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), vague(a)-vague(b), cmp.Compare(a.Time, b.Time))
+	}
+	return cmp.Or(cmp.Compare(b.Cost, a.Cost), cmp.Compare(a.Time, b.Time))
 }
 
 // JudgeVantage returns the findings that belong to no connection, and those about the capture itself.
-// troubled says whether a connection between two hosts already has an error.
-func (job *Job) JudgeVantage(v *track.Snapshot, troubled func(record.HostPair) bool) []*Finding {
-	var found []*Finding
-	for _, c := range v.Lookups {
-		s := SeenOnce(View{c, v})
-		found = append(found, job.judgeSetup(&s))
+// halted says whether a connection between two hosts has failed, or is still waiting.
+func JudgeVantage(job *evidence.Job, s *record.Snapshot, halted func(record.HostPair) bool) (found []*Finding) {
+	for _, c := range job.VantageCases(s, halted) {
+		found = appendFindings(found, c)
 	}
-	unresolved := neighborsUnresolved(v, troubled)
-	if !slices.ContainsFunc(unresolved, func(f *Finding) bool { return f.Severity == Error }) {
-		found = append(found, noRDMATraffic(v))
-	}
-	found = append(found, unresolved...)
-	found = append(found, madsUnanswered(v)...)
-	found = append(found, madErrors(v)...)
-	found = append(found, pauseFramesSeen(v), captureLoss(v), captureDuplicates(v), captureOneWay(v), captureTruncated(v))
-	return slices.DeleteFunc(found, func(f *Finding) bool { return f == nil })
-}
-
-// weaken marks the findings that rest on an absent packet, where the capture is known to miss packets.
-func weaken(s *Subject, found []*Finding) {
-	for _, f := range found {
-		switch f.Check {
-		case NoResponse, PacketLoss, ConnectionAborted, CommandUnanswered, ConnectionUnused, DisconnectUnanswered, MTUBlackHole:
-		default:
-			continue
-		}
-		if _, ok := oneWay(s.Setup); ok {
-			f.likely().note("the capture holds only one direction, so an answer that would explain this cannot be seen")
-		} else if missed := Missed(s.Setup.Connection); missed.Count > 0 {
-			f.likely().note("the sniffer missed %s of this connection, and one that would explain this may be among them",
-				words.Count(missed.Count, "packet"))
-		}
-	}
+	return found
 }

@@ -1,38 +1,46 @@
 package check
 
 import (
-	"fmt"
-
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 
-// madErrors reports error statuses. Tools probe for what a node supports and for records that may not exist, so many are only notes.
-func madErrors(v *track.Snapshot) (found []*Finding) {
-	for i := range v.Exchanges {
-		e := &v.Exchanges[i]
-		if !e.Failed() {
-			continue
+// Tools probe for what a node supports and for records that may not exist, so many errors are only notes.
+var madError = Check{
+	Name: "mad-error", Group: SettingUp, On: evidence.Management,
+	Test: func(c *Case) Claim {
+		e := c.Exchange
+		k := when(e.Failed())
+		if !asksForPath(e) {
+			k.AtMost = Warning
 		}
-		f := newFinding(MADError, Warning, "%s answered %s with an error: %s", Recipient(&e.MADRequest), Asked(&e.MADRequest), Outcome(e))
-		f.variant, f.scene = Asked(&e.MADRequest)+Outcome(e), scene{from: e.From, to: e.To}
-		f.citeFrame(e.Request.First, Asked(&e.MADRequest), "from %v", e.From)
-		f.citeFrame(e.Response, "response", "%s", Outcome(e))
-		switch {
-		case e.Settled || routine(e):
-			f.Severity = Note
-		case e.Class == mad.ClassSA && e.Attribute == mad.AttrPathRecord:
-			f.Severity, f.Symptom = Error, symptom("client", cmRouteError, true)
-			f.Headline = fmt.Sprintf("the subnet administrator gave %v no path to %s: %s", e.From, pathDestination(&e.MADRequest), Outcome(e))
-			f.next("check that the destination's port is active (`ibstat`) and shares a partition with the source; `saquery -p` lists the paths")
-		default:
-			f.next("read the subnet manager's log for this request")
+		return k.noteIf(e.Settled || routine(e))
+	},
+	Say: func(c *Case, t *Text) {
+		e, q := c.Exchange, &c.Exchange.MADRequest
+		t.variant = evidence.Asked(q) + evidence.Result(e)
+		t.cite(c.Stall.First, "from %v", e.From)
+		t.cite(c.Stall.Response, "%s", evidence.Result(e))
+		if !asksForPath(e) || e.Settled || routine(e) {
+			t.say("%s answered %s with an error: %s", evidence.Recipient(q), evidence.Asked(q), evidence.Result(e))
+			t.next("read the subnet manager's log for this request")
+			return
 		}
-		found = append(found, f)
-	}
-	return found
+		destination := packet.AddrOfLID(q.DLID)
+		if q.DGID != (ib.GID{}) {
+			destination = packet.AddrOfGID(q.DGID)
+		}
+		t.say("the subnet administrator gave %v no path to %v: %s", e.From, destination, evidence.Result(e))
+		t.suspect(destination)
+		t.next("check that the destination's port is active (`ibstat`) and shares a partition with the source; `saquery --src-to-dst SLID:DLID` asks again")
+	},
+}
+
+func asksForPath(e *record.Exchange) bool {
+	return e.Class == mad.ClassSA && e.Attribute == mad.AttrPathRecord
 }
 
 func routine(e *record.Exchange) bool {
@@ -43,12 +51,5 @@ func routine(e *record.Exchange) bool {
 	case mad.StatusBadVersion, mad.StatusBadMethod, mad.StatusBadAttribute:
 		return query
 	}
-	return e.Class == mad.ClassSA && e.Attribute != mad.AttrPathRecord && (query || e.Method == mad.MethodDelete)
-}
-
-func pathDestination(q *record.MADRequest) string {
-	if q.DGID != (ib.GID{}) {
-		return q.DGID.String()
-	}
-	return fmt.Sprintf("LID %d", uint16(q.DLID))
+	return e.Class == mad.ClassSA && !asksForPath(e) && (query || e.Method == mad.MethodDelete)
 }

@@ -18,7 +18,7 @@ var managementStories = []story{
 	{name: "nobody has the address", on: routable, want: reports("error", "neighbor-unresolved").sees("ADDR_ERROR").likely(), play: func(d *stage, c, _ *qp) {
 		d.cite(d.Repeat(d.cite(c.From.AskFor(c.To)), 2, time.Second))
 	}},
-	{name: "an RDMA peer vanishes", on: routable, want: reports("warning", "neighbor-unresolved"), play: func(d *stage, c, _ *qp) {
+	{name: "an RDMA peer vanishes", on: routable, want: reports("note", "neighbor-unresolved"), play: func(d *stage, c, _ *qp) {
 		c.Connect()
 		c.Exchange(1)
 		c.Disconnect()

@@ -1,30 +1,43 @@
 package check
 
-import (
-	"fmt"
+import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
-	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
-)
-
-func noListener(h *handshake) *Finding {
-	if !h.refusedByServer() || h.Reason != cm.RejectInvalidServiceID && h.Status != cm.SIDRUnsupported {
-		return nil
-	}
-	f := h.finding(NoListener, Error, "nothing listens on %s at %s", h.service(), h.server)
-	f.citeFrame(h.req.First, h.request(), "asks for %s", h.service())
-	if h.Datagram {
-		f.citeFrame(h.rej.First, "SIDR_REP", "status 1, %v", h.Status)
-		f.Symptom = "the client saw RDMA_CM_EVENT_UNREACHABLE (7), status 1"
-	} else {
-		f.citeFrame(h.rej.First, "REJ", "reason 8, %v; the server's kernel sent it, so the network is fine", h.Reason)
-		f.Symptom = fmt.Sprintf("the client saw %s, status 8", cmRejected)
-	}
-	if later := h.laterSuccess(); later != nil {
-		f.Severity = Warning
-		f.Headline = fmt.Sprintf("nothing listened yet on %s at %s; a later attempt was accepted", h.service(), h.server)
-		f.citeFrame(later.Handshake.Copies(track.REP).First, "REP", "accepts another attempt, %s later", lasted(later.First.Since(h.rej.First)))
-		return f.next("start the server before its clients, or let them retry")
-	}
-	return f.next("on %s, `rdma res show cm_id` lists the RDMA listeners (`ss` does not); check that the service runs, and its address and port", h.server)
+var noListener = Check{
+	Name: "no-listener", Group: SettingUp, On: evidence.Rejection,
+	Test: func(c *Case) Claim { return claim(c.NothingListens()) },
+	Say: func(c *Case, t *Text) {
+		refusal, server := c.Stall.Response, c.Receiver()
+		t.suspect(server)
+		switch h := c.Handshake; {
+		case c.NotMPA().Holds():
+			t.variant = "not MPA"
+			t.say("what listens on %s at %v does not speak iWARP", service(c), server)
+			t.cite(refusal, "the answer is no MPA reply")
+			t.next("on %v, `ss -tlnp 'sport = %d'` names the program; set it to use RDMA, or connect to the port that does", server, c.Peer().Port)
+			return
+		case c.IWARP():
+			t.variant = "iWARP"
+			t.cite(refusal, "refused by the server's TCP, or by a firewall that rejects")
+			t.note(onlyThePort)
+		case h.Datagram:
+			t.cite(refusal, "status 1, %v", h.Status)
+		default:
+			t.cite(refusal, "reason 8, %v; the server's kernel sent it, so the network is fine", h.Reason)
+		}
+		if c.Outcome == evidence.Recovered {
+			t.say("nothing listened yet on %s at %v; a later attempt was accepted", service(c), server)
+			t.next("start the server before its clients, or let them retry")
+			return
+		}
+		t.say("nothing listens on %s at %v", service(c), server)
+		t.next("on %v, `rdma res show cm_id` lists the RDMA listeners (`ss` does not); check that the service runs, and its address and port", server)
+	},
+	Guess: func(c *Case) (string, string) {
+		if c.IWARP() {
+			return "a plain TCP service has the port", "it would close on bytes that it does not understand"
+		}
+		return "nothing listens there", "the capture cut off the reason"
+	},
 }
+
+const onlyThePort = "only the port says that this was iWARP: plain TCP would look the same"

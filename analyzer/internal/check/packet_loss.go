@@ -1,72 +1,88 @@
 package check
 
 import (
-	"fmt"
-
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// packetLoss reports resends that nothing but loss explains: after a gap, after a timeout, or of what had been answered.
-func packetLoss(q *requester, gaps, timeouts, repeats track.Tally) *Finding {
-	all := merge(merge(gaps, timeouts), repeats)
-	if all.Count == 0 {
-		return nil
-	}
-	e := all.Worst
-	for _, t := range []*track.Tally{&timeouts, &repeats} {
-		if t.Count > 0 && t.Worst.Cost() > e.Cost() {
-			e = t.Worst
+var packetLoss = Check{
+	Name: "packet-loss", Group: Slowness, On: evidence.Recovery | evidence.Silence, Fallback: true,
+	Test: func(c *Case) Claim {
+		if c.Topic == evidence.Silence { // a candidate, for as long as the next retry may get through
+			return claim(evidence.All(evidence.Is(c.Outcome == evidence.CutShort), evidence.Unsure(evidence.EarlyEnd))).favoured(true)
 		}
-	}
-	cost := fmt.Sprintf("%s: %s resent, %s lost", times(all.Count), words.Count(all.Resent, "packet"), lasted(all.Cost))
-	f := q.slow(PacketLoss, &all, "packets from %v to %v went missing %s", q.sender(), q.receiver(), cost)
-	switch {
-	case e.Incomplete:
-		f.Headline = fmt.Sprintf("READ responses from %v to %v went missing %s", q.receiver(), q.sender(), cost)
-	case all.Count == repeats.Count:
-		f.Headline = fmt.Sprintf("answers from %v failed to reach %v in time %s", q.receiver(), q.sender(), cost)
-		f.likely().suspect(ACKTimeoutTooShort, "the answers arrive, but after the sender's timeout", "from here, a late answer looks like a lost one")
-	case all.Count == timeouts.Count:
-		f.Headline = fmt.Sprintf("requests from %v to %v, or their answers, went missing %s", q.sender(), q.receiver(), cost)
-		if e.PSN == q.FirstPSN && all.Count == 1 && e.Rounds > 1 {
-			f.likely().suspect(PeerQPSilent, "the peer's QP was not ready yet", "only the very first request suffered; a barrier before sending cures that")
+		probed := c.IWARP() && !c.Costly()
+		return claim(evidence.Is(c.Retransmitted() && !(probed && c.Showed(record.Timeout).Count == 0)), c.LostOnTheWay()).noteIf(probed)
+	},
+	Say: func(c *Case, t *Text) {
+		all, from, to := &c.Tally, c.Sender(), c.Receiver()
+		switch t.variant = byTransport(c, "", "iWARP"); {
+		case c.Stall.Incomplete:
+			t.say("READ responses from %v to %v went missing", to, from)
+		case all.Count == c.Showed(record.DuplicateRequest).Count:
+			t.say("answers from %v failed to reach %v in time", to, from)
+		case c.Showed(record.SequenceError).Count == 0:
+			t.say("requests from %v to %v, or their answers, went missing", from, to)
+		default:
+			t.say("packets from %v to %v went missing", from, to)
 		}
-	case gaps.Count > 0 && gaps.First.Original.Seen():
-		f.suspect(Reordering, "the packets were only overtaken", "the NAK is the same; a capture at %v would tell", q.receiver())
-	}
-	citeLoss(f, e)
-	if all.TimedOut > 0 && all.TimedOut < all.Cost {
-		f.note("%s of that went to timeouts, and %s to go-back-N", lasted(all.TimedOut), lasted(all.Cost-all.TimedOut))
-	}
-	if t := q.Trouble; t.CNPs.Count+t.Marked.Count > 0 {
-		f.note("the connection also saw %s and %s, which points to congestion", words.Count(t.Marked.Count, "ECN mark"), words.Count(t.CNPs.Count, "CNP"))
-	}
-	return q.adviseOnLoss(f)
+		if t.say(" %s", times(all.Count)); all.Retransmitted > 0 {
+			t.say(": %s resent, %s lost", words.Count(all.Retransmitted, byTransport(c, "packet", "segment")), lasted(all.Cost))
+		} else {
+			t.note("the retransmissions are not in the capture, so neither is what they cost")
+		}
+		if all.TimedOut > 0 && c.Showed(record.SequenceError).Count > 0 {
+			t.note("%s of that went to timeouts, and %s to %s", lasted(all.TimedOut), lasted(all.Cost-all.TimedOut), byTransport(c, "go-back-N", "fast resends"))
+		}
+		if c.IWARP() && c.Showed(record.SequenceError).Count == 0 {
+			t.note("TCP also resends when an acknowledgement is merely delayed, or the receiver is held up")
+		}
+		noteFigures(c, t)
+		adviseOnLoss(c, t)
+	},
+	Guess: func(*Case) (string, string) { return "a packet was lost", "the next retry would then repair it" },
 }
 
-// citeLoss tells the story of the costliest episode.
-func citeLoss(f *Finding, e *track.Episode) {
-	f.cite(e.Original, "first attempt")
-	if e.Incomplete {
-		f.cite(e.Witness, "comes after a gap in the responses")
-	}
-	f.cite(e.NAK, "the receiver is missing this PSN")
-	if e.Gaps.Count > 0 {
-		f.cite(e.LastResend, "sent again after a timeout of %s", lasted(e.Gaps.Max))
-	}
-	f.cite(e.Resend, "sent again")
-	if e.AckedBefore {
-		f.cite(e.Answer, "the answer that the sender was waiting for")
-	} else {
-		f.cite(e.Answer, "through, %s after the first attempt", lasted(e.Cost()))
+// noteFigures gives what two captures show of each direction.
+func noteFigures(c *Case, t *Text) {
+	for _, r := range record.Roles {
+		flow, exact := c.Figures(r)
+		count := words.Count(flow.Lost, "packet")
+		if !exact {
+			count = "about " + count
+		}
+		if flow.Lost > 0 {
+			t.note("%s of this connection left %v and never reached %v", count, c.Sides[r].Addr, c.Sides[r.Peer()].Addr)
+		}
+		if flow.Lost > 0 && flow.Overtaken > 0 {
+			t.note("%s more came out of order", words.Number(flow.Overtaken))
+		}
 	}
 }
 
-func (q *requester) adviseOnLoss(f *Finding) *Finding {
-	if !q.onEthernet() {
-		return f.next("find the link that drops: `ibqueryerrors`, and `ibtracert` for the path")
+func adviseOnLoss(c *Case, t *Text) {
+	switch marked, cnps := c.Congestion(c.Role); {
+	case marked.Count > 0:
+		t.note("the connection also saw %s and %s, which points to congestion", words.Count(marked.Count, "ECN mark"), words.Count(cnps.Count, "CNP"))
+	case cnps.Count > 0:
+		t.note("it also saw %s and no ECN mark; ConnectX adapters send those on loss too, so they do not show congestion", words.Count(cnps.Count, "CNP"))
 	}
-	f.next("find the port that drops: `ethtool -S INTERFACE | grep -E 'discard|pause|crc'` on both hosts, then the switches' queue counters")
-	return f.next("check that DSCP %d maps to a lossless priority along the path (`mlnx_qos -i INTERFACE`)", q.self().Wire.DSCP())
+	if qps, outage := c.CommonOutage(); outage.Holds() {
+		t.note("all %d QPs between the two hosts waited through the same time, so it was one outage and no stray loss", qps)
+		if announced := c.Announced(); announced.Seen() {
+			t.suspect(c.Receiver())
+			t.cite(announced, "%v announces its address, as a bond does when it fails over", c.Receiver())
+		}
+		t.next("look for a link that went down, or a bond that failed over, at that time: `dmesg` on both hosts, and the switches' logs")
+		return
+	}
+	if c.InfiniBand() {
+		t.next("find the link that drops: `ibqueryerrors`, and `ibtracert` for the path")
+		return
+	}
+	t.next("find the port that drops: `ethtool -S INTERFACE | grep -E 'discard|drop|crc'` on both hosts, then the switches' queue counters")
+	if !c.IWARP() {
+		t.next("check that DSCP %d maps to a lossless priority along the path (`dcb app show dev INTERFACE` and `dcb pfc show dev INTERFACE`)", c.Wire().DSCP())
+	}
 }

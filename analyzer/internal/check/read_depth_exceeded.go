@@ -1,28 +1,33 @@
 package check
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+)
 
-// readDepthExceeded holds if the refused READ or atomic was one more than the responder takes at once.
-func readDepthExceeded(r *refusal) *Finding {
-	if !r.Request.Seen() || r.verb < track.Read {
-		return nil
-	}
-	open := int(r.Request.OpenReads)
-	limit, known := r.Handshake.ReadDepth(r.role)
-	switch {
-	case known && open > limit:
-	case !known && r.Accepted[r.verb] && open > int(r.ReadDepth):
-		limit = int(r.ReadDepth)
-	default:
-		return nil
-	}
-	f := r.finding(ReadDepthExceeded, wcInvalidRequest, "%v had %d READs or atomics open, and %v takes only %d at once",
-		r.sender(), open, r.receiver(), limit)
-	if known {
-		f.citeFrame(r.Handshake.Copies(track.REP).First, "REP", "allows the %v %d", r.role, limit)
-	} else {
-		f.likely().note("no handshake gives the limit; %d is the most that was accepted", limit)
-	}
-	return f.next("keep max_rd_atomic on %v within max_dest_rd_atomic on %v; `ibv_devinfo -v | grep rd_atom` shows what the adapters allow",
-		r.sender(), r.receiver())
+var readDepthExceeded = Check{
+	Name: "read-depth-exceeded", Group: Refusals, On: evidence.Refusal,
+	Test: func(c *Case) Claim {
+		limit, exceeded := c.ReadLimit()
+		declared, known := c.Handshake.ReadDepth(c.Role)
+		return claim(exceeded, evidence.Proven(known && limit == declared, evidence.NotOnWire), c.RefusalIsPlain(), c.Whole())
+	},
+	Say: func(c *Case, t *Text) {
+		limit, _ := c.ReadLimit()
+		t.say("%v had %d READs or atomics open, and %v takes only %d at once", c.Sender(), c.Anomalies().FatalNAK.Request.OpenReads, c.Receiver(), limit)
+		citeRefusal(c, t)
+		switch declared, known := c.Handshake.ReadDepth(c.Role); {
+		case !known:
+			t.suspect(c.Sender(), c.Receiver())
+			t.note("no handshake gives the limit; %d is the most that was accepted", limit)
+		case declared > limit:
+			t.suspect(c.Receiver())
+			t.note("%d is the most that was accepted, so the receiver's QP or adapter takes fewer than it declared", limit)
+			t.cite(c.Message(record.REP), "allows the %v %d", c.Role, declared)
+		default:
+			t.suspect(c.Sender())
+			t.cite(c.Message(record.REP), "allows the %v %d", c.Role, declared)
+		}
+		t.next("keep max_rd_atomic on %v within max_dest_rd_atomic on %v; `ibv_devinfo -v | grep rd_atom` shows what the adapters allow", c.Sender(), c.Receiver())
+	},
 }

@@ -58,13 +58,13 @@ var readinessStories = []story{
 		c.Exchange(1)
 		d.cite(d.refuse(s, c.Send(64), 500, 1))
 	}},
-	{name: "the capture ends amid a few short RNR waits", want: reports("note", "receiver-not-ready"), play: func(d *stage, c, s *qp) {
+	{name: "the capture ends amid a few short RNR waits", want: cutShort("receiver-not-ready"), play: func(d *stage, c, s *qp) {
 		c.Connect()
 		c.Exchange(1)
 		d.Wait(time.Second)
 		d.refuse(s, c.Send(64), 2, 12)
 	}},
-	{name: "the capture ends at the first RNR NAK", want: reports("note", "receiver-not-ready").says("the capture ends"), play: func(d *stage, c, s *qp) {
+	{name: "the capture ends at the first RNR NAK", want: cutShort("receiver-not-ready").says("the capture ends"), play: func(d *stage, c, s *qp) {
 		c.Connect()
 		d.cite(s.RNR(c.Send(64), 0))
 	}},
@@ -219,6 +219,9 @@ var refusalStories = []story{
 	{name: "the server's READs have their own limit", want: fails("invalid-request"), unlike: "read-depth-exceeded", play: func(_ *stage, c, s *qp) {
 		accept(c, func(m *cm.REP) { m.ResponderResources = 1 })
 		first, second := s.Read(64), s.Read(64)
+		c.Ack(first)
+		c.Ack(second)
+		first, second = s.Read(64), s.Read(64)
 		c.Ack(first)
 		c.NAK(second, bth.NAKInvalidRequest)
 	}},

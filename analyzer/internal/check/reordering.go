@@ -1,33 +1,36 @@
 package check
 
 import (
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-func reordering(q *requester, t *track.Tally) *Finding {
-	e := t.First
-	f := q.overtaken(t)
-	f.cite(e.NAK, "the receiver takes the gap for loss")
-	f.cite(e.Witness, "the original arrives after all")
-	return f.cite(e.LastResend, "sent again")
-}
-
-// overtaken begins the warning, whether one capture proves it or two.
-func (q *requester) overtaken(t *track.Tally) *Finding {
-	f := q.slow(Reordering, t, "packets from %v to %v were overtaken %s; nothing was lost, but the sender resent %s",
-		q.sender(), q.receiver(), times(t.Count), words.Count(t.Resent, "packet"))
-	return f.next("keep a QP's packets on one path: check the switches for adaptive routing or per-packet balancing, and bonds for round-robin")
-}
-
-// harmlessReordering notes packets that came out of order and were accepted.
-func harmlessReordering(q *requester) *Finding {
-	late := q.Trouble.Late
-	if late.Count == 0 || q.Trouble.Resent > 0 {
-		return nil
-	}
-	f := q.finding(Reordering, Note, "%s from %v came out of order, at no cost", words.Count(late.Count, "packet"), q.sender())
-	f.Occurrences = int(late.Count)
-	f.citeFrame(late.First, "request", "comes after a later one, and draws no NAK")
-	return f.note("adaptive routing does this, and so does a sniffer or mirror with several queues")
+var reordering = Check{
+	Name: "reordering", Group: Slowness, On: evidence.Recovery | evidence.Connection,
+	Test: func(c *Case) Claim {
+		if c.Topic == evidence.Connection {
+			_, late := c.HarmlesslyLate()
+			return when(late.Count > 0)
+		}
+		return claim(c.Overtaken())
+	},
+	Say: func(c *Case, t *Text) {
+		if c.Topic == evidence.Connection {
+			sender, late := c.HarmlesslyLate()
+			t.count = int(late.Count)
+			t.say("%s from %v came out of order, at no cost", words.Count(late.Count, byTransport(c, "packet", "segment")), c.Sides[sender].Addr)
+			t.citeFrame(late.First, byTransport(c, "request", "TCP data"), "comes after a later one, and is not asked for again")
+			t.note("adaptive routing and per-packet balancing do this, and so does a sniffer or mirror with several queues")
+			return
+		}
+		late, _ := c.Overtaken()
+		t.say("packets from %v to %v were overtaken %s, and the sender resent %s that had not been lost",
+			c.Sender(), c.Receiver(), times(c.Tally.Count), words.Count(c.Tally.Retransmitted, "packet"))
+		t.cite(late.Witness, "the original arrives after all, behind later packets")
+		t.cite(c.Stall.Signal, "the receiver takes the gap for loss")
+		t.next("keep a QP's packets on one path: check the switches for adaptive routing or per-packet balancing, and bonds for round-robin")
+	},
+	Guess: func(c *Case) (string, string) {
+		return "the packets were only overtaken", "the NAK is the same, and only the receiver sees the original arrive"
+	},
 }

@@ -3,6 +3,7 @@ package check_test
 import (
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/cm"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -272,12 +273,12 @@ var slowSetupStories = []story{
 		d.Repeat(c.DREQ(), 1, cmTimeout)
 		d.cite(s.DREP())
 	}},
-	{name: "the DREQ is never answered", want: degrades("disconnect-unanswered").sees("DISCONNECTED"), play: func(d *stage, c, s *qp) {
+	{name: "the DREQ is never answered", want: degrades("disconnect-unanswered").is(analyzer.VerdictStalled).sees("DISCONNECTED"), play: func(d *stage, c, s *qp) {
 		c.Connect()
 		c.Exchange(1)
 		d.cite(d.Repeat(d.cite(s.DREQ()), 3, cmTimeout))
 	}},
-	{name: "every DREP is lost", want: degrades("disconnect-unanswered").says("do not reach"), play: func(d *stage, c, s *qp) {
+	{name: "every DREP is lost", want: degrades("disconnect-unanswered").is(analyzer.VerdictStalled).says("do not reach"), play: func(d *stage, c, s *qp) {
 		c.Connect()
 		c.Exchange(1)
 		dreq := c.Disconnect()

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
@@ -19,10 +20,11 @@ func (d *stage) resendAsConnectX(p *packet, n int) *packet {
 }
 
 var silenceStories = []story{
-	{name: "never an answer", want: fails("no-response").says("never").sees("saw " + status12).suspects("path-blocked"), unlike: "capture-one-way", play: func(d *stage, c, _ *qp) {
+	{name: "never an answer", want: fails("no-response").says("does not answer").likely().sees("saw " + status12).suspects("path-blocked"), unlike: "capture-one-way", play: func(d *stage, c, _ *qp) {
 		d.exhaust(d.cite(c.Send(64)))
 	}},
-	{name: "a whole window is never answered", want: fails("no-response").certain(), unlike: "capture-one-way", play: func(d *stage, c, _ *qp) {
+	{name: "a whole window is never answered", want: fails("no-response").says("never").certain(), unlike: "capture-one-way", play: func(d *stage, c, _ *qp) {
+		c.Connect()
 		first := d.cite(c.Send(64))
 		c.Send(64)
 		c.Send(64)
@@ -79,7 +81,7 @@ var silenceStories = []story{
 		c.Exchange(2)
 		c.Send(64)
 	}},
-	{name: "the sniffer misses the last ACK", want: healthy, unlike: "connection-aborted", play: func(d *stage, c, s *qp) {
+	{name: "the sniffer misses the last ACK", want: reports("note", "no-response").is(analyzer.VerdictUnknown), unlike: "connection-aborted", play: func(d *stage, c, s *qp) {
 		c.Connect()
 		c.Exchange(2)
 		s.Ack(c.Send(64)).Miss()
@@ -100,7 +102,10 @@ var silenceStories = []story{
 		}
 	}},
 	{name: "every REQ is corrupt", want: stalls("icrc-error").sees("UNREACHABLE"), unlike: "connect-unanswered", play: func(d *stage, c, _ *qp) {
-		d.Repeat(c.REQ().Damage(), 1, cmTimeout).Damage()
+		d.Repeat(c.REQ(), 2, cmTimeout)
+		for _, p := range d.Packets {
+			p.Damage()
+		}
 	}},
 	{name: "every ACK is corrupt", want: fails("icrc-error").says("answers"), unlike: "path-blocked", play: func(d *stage, c, s *qp) {
 		c.Connect()

@@ -33,7 +33,7 @@ var lossStories = []story{
 	{name: "go-back-N, seen by the sender", want: degrades("packet-loss").says("3 packets"), unlike: "capture-duplicates", play: func(d *stage, c, _ *qp) {
 		d.cite(loseOne(d, c))
 	}},
-	{name: "go-back-N, seen by the receiver", want: degrades("packet-loss").certain(), unlike: "capture-loss", play: func(d *stage, c, _ *qp) {
+	{name: "go-back-N, seen by the receiver", want: degrades("packet-loss").likely(), unlike: "capture-loss", play: func(d *stage, c, _ *qp) {
 		d.sniffer = c.To
 		d.cite(loseOne(d, c))
 	}},
@@ -114,7 +114,7 @@ var lossStories = []story{
 			p.Missed = p.From == c.From
 		}
 	}},
-	{name: "the capture ends amid a recovery", want: degrades("packet-loss"), unlike: "no-response", play: func(d *stage, c, s *qp) {
+	{name: "the capture ends amid a recovery", want: cutShort("no-response").sees("if no retry").suspects("packet-loss"), unlike: "packet-loss", play: func(d *stage, c, s *qp) {
 		c.Exchange(1)
 		write := c.Write(4096)
 		d.cite(s.NAK(write.Part(1), bth.NAKSequence))
@@ -247,6 +247,30 @@ var slownessStories = []story{
 			d.Again(send)
 		}
 		d.Wait(time.Minute)
+	}},
+	{name: "many QPs share a source port", on: routable, want: notes("one-source-port"), play: func(d *stage, c, _ *qp) {
+		for range 8 {
+			q, _ := d.sibling()
+			q.SrcPort = c.SrcPort
+			q.Exchange(16)
+		}
+	}},
+	{name: "many QPs, each with its source port", on: routable, want: healthy, unlike: "one-source-port", play: func(d *stage, _, _ *qp) {
+		for range 8 {
+			q, _ := d.sibling()
+			q.Exchange(16)
+		}
+	}},
+	{name: "a vendor's transport beside RC", want: notes("capture-unjudged"), play: func(d *stage, c, _ *qp) {
+		c.Exchange(2)
+		other, _ := d.sibling()
+		other.Send(64).Opcode = 0xc4
+	}},
+	{name: "UC beside RC", want: healthy, unlike: "capture-unjudged", play: func(d *stage, c, _ *qp) {
+		c.Exchange(2)
+		other, _ := d.sibling()
+		other.Transport = bth.UC
+		other.Send(64)
 	}},
 	{name: "the directions differ in DSCP", on: routable, want: notes("traffic-class-mismatch").says("DSCP 26"), play: func(_ *stage, c, _ *qp) {
 		c.TrafficClass = 106

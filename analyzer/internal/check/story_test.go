@@ -69,6 +69,7 @@ func reports(severity analyzer.Severity, check string) outcome {
 func fails(check string) outcome    { return reports("error", check).is(analyzer.VerdictFailed) }
 func stalls(check string) outcome   { return reports("error", check).is(analyzer.VerdictStalled) }
 func degrades(check string) outcome { return reports("warning", check).is(analyzer.VerdictDegraded) }
+func cutShort(check string) outcome { return reports("warning", check).is(analyzer.VerdictUnknown) }
 func notes(check string) outcome    { return reports("note", check).is(analyzer.VerdictHealthy) }
 
 func (o outcome) is(v analyzer.Verdict) outcome { o.verdict = v; return o }

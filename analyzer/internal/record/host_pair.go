@@ -11,13 +11,15 @@ type HostPair struct {
 // Reverse returns the opposite direction.
 func (k HostPair) Reverse() HostPair { return HostPair{k.Dst, k.Src, k.Tunnel} }
 
-// Route is what all the QPs and CM messages of one direction have in common.
-type Route struct {
+// Traffic is what all the QPs and CM messages of one direction have in common.
+type Traffic struct {
 	// Last is the latest packet of any QP, and LastCM the latest CM message.
 	Last, LastCM Moment
-	// Progress is the latest answer that acknowledged a request sent this way, and ProgressPort that request's UDP source port.
+	// Progress is the latest response that acknowledged a request sent this way, and ProgressPort that request's UDP source port.
 	Progress     Moment
 	ProgressPort uint16
+	// Flows counts the QPs that were sent to.
+	Flows int
 	// Largest is the largest packet seen, and Delivered the largest acknowledged.
 	Largest, Delivered uint16
 	// BadICRCAccepted is set if a packet that fails its ICRC in the capture was acknowledged, and so was good on the wire.
@@ -25,4 +27,4 @@ type Route struct {
 }
 
 // Seen reports whether any RDMA packet went this way.
-func (r Route) Seen() bool { return r.Last.Seen() || r.LastCM.Seen() }
+func (r Traffic) Seen() bool { return r.Last.Seen() || r.LastCM.Seen() }

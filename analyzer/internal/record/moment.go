@@ -38,10 +38,18 @@ func (m *Moment) KeepFirst(at Moment) {
 	}
 }
 
-// Before orders by frame within a file, where clocks may step back, and by time between files.
+// Before orders by frame within a file, whose times may be equal, and by time between files.
 func (m Moment) Before(other Moment) bool {
 	if m.Frame.Capture() == other.Frame.Capture() {
 		return m.Frame < other.Frame
 	}
 	return m.Time < other.Time
+}
+
+// Later returns the later of two moments of one vantage point.
+func Later(a, b Moment) Moment {
+	if a.Before(b) {
+		return b
+	}
+	return a
 }

@@ -5,8 +5,11 @@ import (
 	"testing"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ethernet"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/rc"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/subnet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
@@ -25,7 +28,7 @@ func wantEviction(t *testing.T, r *analyzer.Report, table string, limit int) uin
 }
 
 func TestFinishedConnectionsAreEvictedHealthyFirst(t *testing.T) {
-	const limit, n, denied = 400, track.Lingering + 900, 3
+	const limit, n, denied = 400, ledger.TimeWait + 900, 3
 	w := dialogue.New(dialogue.RoCEv2)
 	for id := 1; id <= n; id++ {
 		c, s := w.Pair(w.Host(1), w.Host(2))
@@ -37,7 +40,7 @@ func TestFinishedConnectionsAreEvictedHealthyFirst(t *testing.T) {
 	}
 	r := analyzeWith(analyzer.Options{MaxConnections: limit}, w.Frames())
 	evicted := wantEviction(t, r, "finished connections", limit)
-	if kept := len(r.Connections); kept+int(evicted) != n || kept > limit+track.Lingering+1 {
+	if kept := len(r.Connections); kept+int(evicted) != n || kept > limit+ledger.TimeWait+1 {
 		t.Errorf("of %d connections, %d are kept and %d evicted", n, kept, evicted)
 	}
 	for _, c := range r.Connections {
@@ -113,7 +116,7 @@ func TestNeighborsAreBounded(t *testing.T) {
 
 func TestTrailsAreBounded(t *testing.T) {
 	w := dialogue.New(dialogue.RoCEv2)
-	for range track.MaxTrails {
+	for range ledger.MaxTrails {
 		c, _ := w.Pair(w.Host(1), w.Host(2))
 		c.Exchange(1)
 	}
@@ -121,7 +124,7 @@ func TestTrailsAreBounded(t *testing.T) {
 	for _, c := range analyze(w.Frames()).Connections {
 		kept += len(c.Retained())
 	}
-	if kept != track.MaxTrails {
+	if kept != ledger.MaxTrails {
 		t.Errorf("got the packets of %d flows", kept)
 	}
 }
@@ -153,12 +156,12 @@ func (f *feeder) answer(qp ib.QPN, psn int, syndrome bth.Syndrome, msn int) {
 
 func TestHostPairsAreBounded(t *testing.T) {
 	f := newFeeder(track.Config{})
-	for i := range track.MaxRoutes/2 + 1 {
+	for i := range rc.MaxHostPairs/2 + 1 {
 		f.send(1+i>>8, 1000+i&0xFF, 7, 0)
 	}
 	s := f.Snapshot()
-	if len(s.Routes) > track.MaxRoutes || len(s.Connections) != track.MaxRoutes/2+1 || len(s.Evictions) != 1 || s.Evictions[0].Table != "host pairs" {
-		t.Errorf("got %d routes, %d connections and %v", len(s.Routes), len(s.Connections), s.Evictions)
+	if len(s.Pairs) > rc.MaxHostPairs || len(s.Connections) != rc.MaxHostPairs/2+1 || len(s.Evictions) != 1 || s.Evictions[0].Table != "host pairs" {
+		t.Errorf("got %d routes, %d connections and %v", len(s.Pairs), len(s.Connections), s.Evictions)
 	}
 }
 
@@ -174,13 +177,13 @@ func TestContactsAreBounded(t *testing.T) {
 
 func TestRestartsAreBounded(t *testing.T) {
 	f := newFeeder(track.Config{MaxConnections: 64})
-	for range track.MaxRestarts + 10 {
+	for range rc.MaxRestarts + 10 {
 		for psn := range 2 {
 			f.send(1, 2, 7, psn)
 			f.answer(7, psn, bth.ACKNoCredits, psn+1)
 		}
 	}
-	if got := len(f.Snapshot().Restarts); got != track.MaxRestarts {
+	if got := len(f.Snapshot().Restarts); got != rc.MaxRestarts {
 		t.Errorf("got %d restarts", got)
 	}
 }
@@ -191,19 +194,19 @@ func TestWindowsAreBounded(t *testing.T) {
 		hoarders, open int
 		cited          bool
 	}{
-		"within":     {0, track.MaxWindow, true},
-		"one flow's": {0, track.MaxWindow + 1, false},
-		"all flows'": {track.SharedWindowSlots/track.MaxWindow + 1, 100, false},
+		"within":     {0, rc.MaxWindow, true},
+		"one flow's": {0, rc.MaxWindow + 1, false},
+		"all flows'": {rc.SharedWindowSlots/rc.MaxWindow + 1, 100, false},
 	} {
 		f := newFeeder(track.Config{})
-		for psn := range tt.hoarders * track.MaxWindow {
-			f.send(1, 3, ib.QPN(8+psn/track.MaxWindow), psn)
+		for psn := range tt.hoarders * rc.MaxWindow {
+			f.send(1, 3, ib.QPN(8+psn/rc.MaxWindow), psn)
 		}
 		for psn := range tt.open {
 			f.send(1, 2, 7, psn)
 		}
 		f.answer(7, 0, bth.NAKRemoteOperation, 0)
-		refusal := f.Snapshot().Connections[tt.hoarders].Sides[track.Client].Requests.Trouble.Refusal
+		refusal := f.Snapshot().Connections[tt.hoarders].Sides[record.Client].Requests.Anomalies.FatalNAK
 		if refusal == nil || refusal.Request.Seen() != tt.cited {
 			t.Errorf("%s: got refusal %+v", name, refusal)
 		}
@@ -212,14 +215,17 @@ func TestWindowsAreBounded(t *testing.T) {
 
 func TestPairingStopsWhenItsBudgetIsSpent(t *testing.T) {
 	const n = 1000
-	f := newFeeder(track.Config{})
+	// The budget is in debt by what the requests earn.
+	f := newFeeder(track.Config{ScanCredit: -32 * n})
 	for qp := range ib.QPN(n) {
 		f.send(1, 2, qp+2, int(qp)*1000)
 	}
-	f.SpendScanCredit()
 	f.answer(2, 0, bth.ACKNoCredits, 1)
-	if first := f.Snapshot().Connections[0]; first.Pairing != track.Guessed || first.Sides[track.Client].Requests.Worked() {
+	if first := f.Snapshot().Connections[0]; first.Pairing != record.Guessed || first.Sides[record.Client].Requests.EverAcked() {
 		t.Errorf("got pairing %d; want the answer left to the snapshot's guess", first.Pairing)
+	}
+	if s := f.Snapshot(); len(s.Holes) != 1 || s.Holes[0].Kind != record.Unmatched || len(s.Evictions) != 1 {
+		t.Errorf("got holes %v and evictions %v; want both to say that pairing stopped", s.Holes, s.Evictions)
 	}
 	for psn := 1; psn < n/10; psn++ {
 		f.send(1, 2, 2, psn)

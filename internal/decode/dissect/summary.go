@@ -146,6 +146,7 @@ func (m *management) describe(info *phrases) {
 		_, hops, _ := h.Route()
 		info.add("route " + route(smp.InitialPath, hops))
 	}
+	m.describeAttribute(info)
 	info.addf("transaction %#x", h.TransactionID)
 	info.addIf(h.Result() != 0, h.Result().Name(h.Class))
 }

@@ -72,7 +72,7 @@ func (f *framer) readHandshake(b []byte, s *segment, h Handler) int {
 	f.taken += n
 	if f.taken == mpaSize {
 		if ok, _ := StartsHandshake(f.greeting); !ok {
-			h.Fault(f.side, Fault{f.fpdu.Origin, NotMPA})
+			h.Fault(f.side, Fault{Origin: f.fpdu.Origin, Kind: NotMPA})
 			f.state = hunting
 			return n
 		}
@@ -168,7 +168,7 @@ func (f *framer) prefixRead(h Handler) {
 		return
 	}
 	if !conforms(prefix) {
-		f.fault(BadHeader, h)
+		f.fault(headerFault(prefix), h)
 		f.lose(h)
 		return
 	}
@@ -197,7 +197,7 @@ func (f *framer) finishFrame(h Handler) {
 		f.crcChecked++
 		if f.crc != binary.LittleEndian.Uint32(f.trailer[:]) && f.certain() {
 			f.crcBad++
-			f.fault(BadCRC, h)
+			f.fault(Fault{Kind: BadCRC}, h)
 		}
 	}
 	f.nextFrame()
@@ -213,8 +213,8 @@ func (f *framer) certain() bool {
 	return f.trusted && f.handshake != nil && (f.markersSeen || f.peer.handshake != nil)
 }
 
-func (f *framer) fault(kind FaultKind, h Handler) {
-	if f.certain() {
-		h.Fault(f.side, Fault{f.fpdu.Origin, kind})
+func (f *framer) fault(fault Fault, h Handler) {
+	if fault.Origin = f.fpdu.Origin; f.certain() {
+		h.Fault(f.side, fault)
 	}
 }

@@ -92,7 +92,7 @@ func (f *framer) readMarker(b []byte, h Handler) int {
 	}
 	led := f.taken > 0 && f.phase(f.fpdu.Seq) == markerSize
 	if back != want&0xFFFF && (!led || back != (want+markerSize)&0xFFFF) {
-		f.fault(BadMarker, h)
+		f.fault(Fault{Kind: BadMarker}, h)
 	}
 	return n
 }

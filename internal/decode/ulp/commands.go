@@ -88,14 +88,6 @@ func (c *Commands) Observe(fromClient bool, head []byte, at Mark) {
 	}
 }
 
-// Doubt says that the capture missed packets here, so whatever is open may have
-// been answered.
-func (c *Commands) Doubt() {
-	if c != nil {
-		clear(c.open)
-	}
-}
-
 // Summary returns a copy that later calls do not change.
 func (c *Commands) Summary() Summary {
 	if c == nil {

@@ -84,10 +84,6 @@ func TestCommands(t *testing.T) {
 	for _, tt := range tests {
 		c := ulp.NewCommands(tt.p)
 		for i, s := range tt.steps {
-			if s.head == nil {
-				c.Doubt()
-				continue
-			}
 			c.Observe(s.fromClient, s.head, ulp.Mark{Time: int64(i)})
 		}
 		got := c.Summary()

@@ -113,7 +113,7 @@ func isCapsule(head []byte) bool {
 
 func (c *Commands) observeNVMeCompletion(head []byte, at Mark) {
 	if len(head) < completionID+2 {
-		c.Doubt()
+		clear(c.open) // it may be the reply to any of them
 		return
 	}
 	c.answer(keyOf(true, uint32(binary.LittleEndian.Uint16(head[completionID:]))), at)

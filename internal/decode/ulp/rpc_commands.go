@@ -51,7 +51,7 @@ func (p rpcProcedure) name(xid uint32) string {
 // backchannel the server calls and the client replies, so the sender does not tell.
 func (c *Commands) observeRPC(fromClient bool, head []byte, at Mark) {
 	if len(head) < rpcVersionAt {
-		c.Doubt()
+		clear(c.open) // it may be the reply to any of them
 		return
 	}
 	xid := binary.BigEndian.Uint32(head)

@@ -18,10 +18,6 @@ import (
 var update = flag.Bool("update", false, "rewrite docs/checks.md")
 
 func TestEveryCheckHasAWholePage(t *testing.T) {
-	files, err := pageFiles.ReadDir("pages")
-	if err != nil || len(files) != len(Names()) {
-		t.Errorf("%d pages for %d checks (%v)", len(files), len(Names()), err)
-	}
 	for _, name := range Names() {
 		page, ok := Lookup(name)
 		if !ok || page.Summary == "" || strings.Contains(page.Summary, "\n") {
@@ -68,9 +64,9 @@ func TestProseFitsTheWidthAndLosesNoWord(t *testing.T) {
 		if !slices.Equal(strings.Fields(narrow), strings.Fields(page.Text(1000))) {
 			t.Errorf("%s: wrapping changed the words", name)
 		}
-		source, _ := pageFiles.ReadFile("pages/" + name + ".md")
+		source := catalogue()[slices.Index(Names(), name)].Markdown
 		for line := range strings.SplitSeq(narrow, "\n") {
-			isCommand := strings.Contains(string(source), "\n"+strings.TrimPrefix(line, "    "))
+			isCommand := strings.Contains(source, "\n"+strings.TrimPrefix(line, "    "))
 			if utf8.RuneCountInString(line) > 50 && !isCommand {
 				t.Errorf("%s: too wide: %q", name, line)
 			}
@@ -87,7 +83,7 @@ func TestProseFitsTheWidthAndLosesNoWord(t *testing.T) {
 
 const manualIntroduction = `# Checks
 
-<!-- Generated from internal/output/explain/pages by: go test ./internal/output/explain -update -->
+<!-- Generated from the pages in analyzer/internal/check by: go test ./internal/output/explain -update -->
 
 Every finding names one of these checks. ` + "`ibdump-analyze explain CHECK`" + ` prints the same text, and also takes an
 error from a log, such as ` + "`status 12`" + ` or a whole NCCL or NVMe line.

@@ -47,7 +47,7 @@ func TestVerdictLine(t *testing.T) {
 	unknown := func(r *analyzer.Report) { r.Connections[0].Verdict = analyzer.VerdictUnknown }
 	for want, r := range map[string]*analyzer.Report{
 		"OK: the only connection is healthy":                                                            healthy(1),
-		"OK: both connections are healthy":                                                              with(2, func(r *analyzer.Report) { blame(r, "capture-loss", analyzer.VerdictDegraded) }),
+		"OK: both connections are healthy":                                                              with(2, func(r *analyzer.Report) { blame(r, "capture-loss", analyzer.VerdictHealthy) }),
 		"OK (partial): all 3 connections are healthy":                                                   with(3, func(r *analyzer.Report) { r.Partial = true }),
 		"NO FAULT FOUND: 1 of 2 connections is healthy; the packets show too little to judge the other": with(2, unknown),
 		"UNKNOWN: the packets show too little to judge the only connection":                             with(1, unknown),

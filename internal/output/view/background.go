@@ -83,7 +83,7 @@ func (b *background) captures() {
 
 // worth vouches for a capture only if no finding doubts any.
 func (b *background) worth(c *analyzer.Capture) string {
-	doubted := slices.ContainsFunc(b.report.Findings, func(f analyzer.Finding) bool { return doubtsCapture(&f) })
+	doubted := slices.ContainsFunc(b.report.Findings, func(f analyzer.Finding) bool { return f.AboutCapture() })
 	if doubted || c.RDMAPackets == 0 || len(c.Warnings)+len(flaws(c)) > 0 {
 		return Worth(c)
 	}

@@ -66,6 +66,7 @@ func total(captures []analyzer.Capture) analyzer.Capture {
 		sum.Missed += c.Missed
 		sum.Dropped += c.Dropped
 		sum.Truncated += c.Truncated
+		sum.Unjudged += c.Unjudged
 		sum.Duplicates += c.Duplicates
 		sum.Malformed += c.Malformed
 		sum.ICRCBad += c.ICRCBad

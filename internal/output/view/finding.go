@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -38,6 +39,7 @@ func Remarks(f *analyzer.Finding) []Remark {
 	}
 	add("", f.Symptom)
 	add("when", when(f))
+	add("look at", suspects(f))
 	for _, note := range f.Notes {
 		add("note", note)
 	}
@@ -56,6 +58,21 @@ func Remarks(f *analyzer.Finding) []Remark {
 		add(NextLabel, step)
 	}
 	return remarks
+}
+
+func suspects(f *analyzer.Finding) string {
+	var names []string
+	for _, s := range f.Suspects {
+		name := cmp.Or(s.Name, s.Address)
+		if s.Port != 0 {
+			name += " port " + strconv.Itoa(s.Port)
+		}
+		if s.Name != "" && s.Address != "" {
+			name += " (" + s.Address + ")"
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, ", then ")
 }
 
 func when(f *analyzer.Finding) string {

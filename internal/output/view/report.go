@@ -4,7 +4,6 @@ package view
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -49,15 +48,6 @@ func Span(r *analyzer.Report) (start, end time.Time) {
 func atMost[T any](items []T, n int) (kept []T, leftOut int) {
 	n = min(n, len(items))
 	return items[:n], len(items) - n
-}
-
-// Summary is the verdict on a report, which allows for a selection.
-func (o Options) Summary(r *analyzer.Report) Summary {
-	s := o.summarize(r)
-	if s.Total() == 1 && o.SelectedFrom > 1 {
-		s.Sentence = strings.Replace(s.Sentence, share(1, 1), "connection "+strconv.Itoa(r.Connections[0].ID), 1)
-	}
-	return s
 }
 
 // Story is the headline of the worst finding, or "" if that is no fault.

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -13,7 +14,11 @@ import (
 const maxCauses = 3
 
 // Tally counts connections by verdict.
-type Tally struct{ Failed, Stalled, Degraded, Unknown, Healthy int }
+type Tally struct {
+	Failed, Stalled, Degraded, Unknown, Healthy int
+	// retrying counts those of the unknown that the capture leaves amid retries.
+	retrying int
+}
 
 // Troubled counts those that are failed, stalled or degraded.
 func (t Tally) Troubled() int { return t.Failed + t.Stalled + t.Degraded }
@@ -21,8 +26,8 @@ func (t Tally) Troubled() int { return t.Failed + t.Stalled + t.Degraded }
 // Total counts all.
 func (t Tally) Total() int { return t.Troubled() + t.Unknown + t.Healthy }
 
-func (t *Tally) add(v analyzer.Verdict) {
-	switch v {
+func (t *Tally) add(c *analyzer.Connection) {
+	switch c.Verdict {
 	case analyzer.VerdictHealthy:
 		t.Healthy++
 	case analyzer.VerdictFailed:
@@ -32,14 +37,16 @@ func (t *Tally) add(v analyzer.Verdict) {
 	case analyzer.VerdictDegraded:
 		t.Degraded++
 	default:
-		t.Unknown++
+		if t.Unknown++; c.Cause != "" {
+			t.retrying++
+		}
 	}
 }
 
 // Summary is the verdict on a whole report.
 type Summary struct {
 	Tally
-	// Verdict is the nearest verdict of a connection, to choose a colour by.
+	// Verdict is the report's.
 	Verdict analyzer.Verdict
 	// Word is "FAILED", "STALLED", "DEGRADED", "UNKNOWN", "OK" and the like.
 	Word string
@@ -54,28 +61,34 @@ func (s Summary) String() string { return s.Word + ": " + s.Sentence }
 func Summarize(r *analyzer.Report) Summary {
 	var s Summary
 	for i := range r.Connections {
-		s.add(r.Connections[i].Verdict)
+		s.add(&r.Connections[i])
 	}
 	causes, severity := faults(r)
-	s.Verdict = s.worst(severity)
+	s.Verdict = r.Verdict()
 	s.Word = strings.ToUpper(string(s.Verdict))
+	all := total(r.Captures)
 	switch {
-	case s.Troubled() > 0:
+	case s.Troubled()+s.retrying > 0:
 		if s.Troubled() == s.Failed && severity == analyzer.SeverityError {
 			causes = slices.DeleteFunc(causes, func(check string) bool { return !isError(r, check) })
 		}
-		s.Sentence = s.trouble() + listCauses(" (%s)", causes)
+		if s.Sentence = s.trouble() + listCauses(" (%s)", causes); s.Verdict == analyzer.VerdictFailed && s.Failed == 0 {
+			s.Word = strings.ToUpper(string(severity)) // what failed is no connection
+		}
 	case len(causes) > 0:
 		s.Sentence = listCauses("%s; ", causes) + s.calm()
 		s.Word = strings.ToUpper(string(severity))
 	case s.Total() == 0:
 		s.Word, s.Sentence = "NO CONNECTIONS", emptiness(r)
-	case s.Unknown == 0:
+	case s.Unknown == 0 && all.Unjudged == 0:
 		s.Word, s.Sentence = "OK", s.calm()
-	case s.Healthy > 0:
+	case s.Verdict == analyzer.VerdictHealthy:
 		s.Word, s.Sentence = "NO FAULT FOUND", s.calm()
 	default:
 		s.Sentence = s.calm()
+	}
+	if all.Unjudged > 0 && s.Troubled() == 0 {
+		s.Sentence += fmt.Sprintf("; %s of %s could not be judged", words.Number(all.Unjudged), words.Count(all.RDMAPackets, "RDMA packet"))
 	}
 	if r.Partial {
 		s.Word += " (partial)"
@@ -83,28 +96,12 @@ func Summarize(r *analyzer.Report) Summary {
 	return s
 }
 
-func (t Tally) worst(fault analyzer.Severity) analyzer.Verdict {
-	switch {
-	case t.Failed > 0:
-		return analyzer.VerdictFailed
-	case t.Stalled > 0:
-		return analyzer.VerdictStalled
-	case t.Degraded > 0, fault == analyzer.SeverityWarning:
-		return analyzer.VerdictDegraded
-	case fault == analyzer.SeverityError:
-		return analyzer.VerdictFailed
-	case t.Healthy > 0:
-		return analyzer.VerdictHealthy
-	}
-	return analyzer.VerdictUnknown
-}
-
 func (t Tally) trouble() string {
 	var parts []string
 	for _, group := range []struct {
 		n    int
 		verb string
-	}{{t.Failed, "failed"}, {t.Stalled, "stalled"}, {t.Degraded, "got through at a cost"}} {
+	}{{t.Failed, "failed"}, {t.Stalled, "stalled"}, {t.Degraded, "got through at a cost"}, {t.retrying, "had retries open when the capture ended"}} {
 		switch {
 		case group.n == 0:
 		case len(parts) == 0:
@@ -151,7 +148,7 @@ func emptiness(r *analyzer.Report) string {
 		return "no packets were captured"
 	case all.RDMAPackets == 0:
 		return "no RDMA traffic was captured"
-	case len(all.Warnings) > 0:
+	case len(all.Warnings) > 0 || all.Unjudged > 0:
 		return "none was recognised in " + words.Count(all.RDMAPackets, "RDMA packet")
 	default:
 		return "no fault was found in " + words.Count(all.RDMAPackets, "RDMA packet")
@@ -180,11 +177,7 @@ func isError(r *analyzer.Report, check string) bool {
 }
 
 func isFault(f *analyzer.Finding) bool {
-	return f.Severity != analyzer.SeverityNote && !doubtsCapture(f)
-}
-
-func doubtsCapture(f *analyzer.Finding) bool {
-	return strings.HasPrefix(f.Check, "capture-") || f.Check == "no-rdma-traffic"
+	return f.Severity != analyzer.SeverityNote
 }
 
 func listCauses(format string, checks []string) string {
@@ -207,8 +200,8 @@ func andMore(items []string, more int) string {
 	return words.List(items)
 }
 
-// summarize allows for a selection, which a report does not know of.
-func (o Options) summarize(r *analyzer.Report) Summary {
+// Summary is the verdict on a report. It allows for a selection, which a report does not know of.
+func (o Options) Summary(r *analyzer.Report) Summary {
 	s := Summarize(r)
 	switch {
 	case o.SelectedFrom == 0:
@@ -217,6 +210,9 @@ func (o Options) summarize(r *analyzer.Report) Summary {
 		s.Sentence = fmt.Sprintf("the selection matches none of %s, captured from %s to %s",
 			words.Count(o.SelectedFrom, "connection"), Timestamp(start), Timestamp(end))
 	case s.Total() < o.SelectedFrom:
+		if s.Total() == 1 {
+			s.Sentence = strings.Replace(s.Sentence, share(1, 1), "connection "+strconv.Itoa(r.Connections[0].ID), 1)
+		}
 		s.Sentence += "; the selection leaves out " + words.Number(o.SelectedFrom-s.Total())
 	}
 	return s

@@ -1,0 +1,74 @@
+package rc
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+)
+
+// mirrored reports whether a packet of a flow is only the capture's second copy.
+func (t *Tracker) mirrored(f *flow, p *packet.Packet, s *record.Sample, response bool) bool {
+	if f.isNews(s, response) {
+		t.Recent.Remember(ledger.IdentityOf(p), p, s.Moment)
+		return false
+	}
+	provoked := f.lastNAK
+	if response && f.peer != nil {
+		provoked = f.peer.lastRetransmitted
+	}
+	return t.Recent.IsCopy(p, s.Moment, provoked) && !t.sentTwice(f, s)
+}
+
+// isNews reports whether a packet moves its flow on, which an earlier copy would have done already.
+func (f *flow) isNews(s *record.Sample, response bool) bool {
+	if response {
+		return f.responses > 0 && !s.PSN.Before(f.expectedPSN) && (s.Operation() != bth.Acknowledge || s.Syndrome.IsACK())
+	}
+	return s.PSN == f.requests.NextPSN && f.requesting() && f.maybeNewQP == nil
+}
+
+// Without an IP ID, a packet that is sent twice within microseconds has the same
+// bytes as a mirror's copy. This file holds the reasons for taking it as sent twice.
+
+// sentTwice reports whether a packet that the duplicate filter has just matched had a cause of its own.
+func (t *Tracker) sentTwice(f *flow, s *record.Sample) bool {
+	original := t.Recent.Twin
+	if original == nil {
+		return false
+	}
+	var caused bool
+	if s.Operation().IsResponse() {
+		caused = f.answersAnew(s, *original)
+	} else {
+		caused = f.asksAnew(s, *original, t.Counts.Duplicates.Count > 0)
+	}
+	if caused {
+		*original = s.Moment
+	}
+	return caused
+}
+
+// answersAnew reports whether an ACK repeats because a further request was taken for a duplicate.
+func (f *flow) answersAnew(s *record.Sample, original record.Moment) bool {
+	requester := f.peer
+	if !s.IsACK() || requester == nil || !requester.requesting() || requester.last.Before(original) {
+		return false
+	}
+	distance := s.PSN.Sub(requester.requests.NextPSN)
+	return s.MSN() == 0 && distance >= 0 || max(distance, -distance) > absenceSpan
+}
+
+// asksAnew reports whether a request had reason to go again. mirrored says whether the capture has had copies so far.
+func (f *flow) asksAnew(s *record.Sample, original record.Moment, mirrored bool) bool {
+	switch {
+	case f.pairing <= record.Guessed && original.Before(f.hostPair.lastNAK):
+		return true // the NAK may have been put down to another QP
+	case !mirrored && f.recovery != nil && f.recovery.open != nil:
+		return true // an overtaken original, and then its retransmission
+	case f.setup == nil:
+		return false
+	}
+	timeout, known := f.setup.ACKTimeout(f.role)
+	return known && s.Since(original) >= max(timeout, 1).Duration()
+}

@@ -1,0 +1,321 @@
+package rc
+
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
+
+// A BTH names only its destination QP, so without the CM two flows are paired
+// when one answers a PSN that the other has outstanding. If several have, as
+// QPs in lockstep do, the first is taken as a guess. Guesses stay open to
+// repair: as soon as two histories diverge, a response or a retransmission no longer
+// fits, and the flows swap partners. What a flow feedback stays with that flow.
+
+// candidate is an uncertain flow in brief, so that thousands can be scanned without touching them.
+type candidate struct {
+	flow *flow
+	// from and span give the PSNs that it awaits answers for.
+	from ib.PSN
+	span uint32
+	qp   ib.QPN
+	port uint16
+	// reading says that a READ is open, and nakPending that a NAK awaits its retransmission.
+	paired, reading, nakPending, retrying, maybeNewQP bool
+}
+
+func (c *candidate) awaits(psn ib.PSN) bool { return uint32(psn-c.from)&0xFFFFFF < c.span }
+
+// unsettle makes a flow a candidate, and settle ends that.
+func (r *hostPair) unsettle(f *flow) {
+	if f.slot == 0 {
+		r.uncertain = append(r.uncertain, candidate{flow: f, qp: f.key.qp, port: f.wire.SrcPort})
+		f.slot = int32(len(r.uncertain))
+	}
+	r.refresh(f)
+}
+
+func (r *hostPair) settle(f *flow) {
+	if f.slot == 0 {
+		return
+	}
+	last := len(r.uncertain) - 1
+	r.uncertain[f.slot-1] = r.uncertain[last]
+	r.uncertain[last].flow.slot = f.slot
+	r.uncertain[last] = candidate{}
+	r.uncertain, f.slot = r.uncertain[:last], 0
+}
+
+func (r *hostPair) refresh(f *flow) {
+	c := &r.uncertain[f.slot-1]
+	c.from, c.span = f.requests.OldestUnackedPSN, uint32(max(0, f.requests.NextPSN.Sub(f.requests.OldestUnackedPSN))+int(f.unsureReadPSNs))
+	c.paired, c.reading, c.maybeNewQP = f.peer != nil, f.reads > 0, f.maybeNewQP != nil
+	c.nakPending, c.retrying = false, false
+	c.reading = c.reading || f.recovery != nil && f.recovery.Late.Count > 0 // a late READ is in no window
+	if c.maybeNewQP {
+		c.from, c.span = f.maybeNewQP.requests[0].PSN, uint32(len(f.maybeNewQP.requests))
+	} else if f.recovery != nil && f.recovery.open != nil {
+		c.retrying = f.recovery.open.Retries > 0
+		c.nakPending = !c.retrying
+	}
+}
+
+// sourcePortFor returns the UDP source port that Linux derives from two QP numbers when there is no flow label.
+func sourcePortFor(a, b ib.QPN) uint16 {
+	v := uint64(a) * uint64(b)
+	v ^= v >> 20
+	v ^= v >> 40
+	label := v & 0xFFFFF
+	return uint16(0xC000 | (label&0x3FFF ^ label>>14))
+}
+
+// The ways in which UDP source ports can speak for a pair, weakest first.
+const (
+	portsDiffer = iota
+	portsEqual
+	portsDerived
+)
+
+func portHint(port uint16, qp ib.QPN, g *flow) int {
+	switch {
+	case port != g.wire.SrcPort:
+		return portsDiffer
+	case g.wire.Fabric == packet.RoCEv2 && port == sourcePortFor(qp, g.key.qp):
+		return portsDerived
+	}
+	return portsEqual
+}
+
+// findRequester pairs the flow of a response, or repairs its pairing. It returns the flow that the response belongs to.
+func (t *Tracker) findRequester(g *flow, p *packet.Packet, s *record.Sample) *flow {
+	if f := g.peer; f != nil && f.maybeNewQP != nil && t.resolveHeld(f, s) {
+		g = t.flowOf(p, s.Moment)
+	}
+	switch f := g.peer; {
+	case f == nil:
+		t.pair(g, s)
+	case f.expects(s):
+	case g.setup == nil && startsOver(g, s):
+		// The QP number has been reused if the response suits a requester that is new.
+		if c, _ := t.match(g, s, false); c != nil && c.flow != f {
+			t.retire(g)
+			g = t.flowOf(p, s.Moment)
+			t.pair(g, s)
+		}
+	case g.pairing == record.Guessed && !s.PSN.Before(g.expectedPSN):
+		if c, _ := t.match(g, s, true); c != nil && !c.maybeNewQP {
+			t.swap(c.flow, g)
+		}
+	}
+	return g
+}
+
+// expects reports whether a response is for an outstanding request of f.
+func (f *flow) expects(s *record.Sample) bool {
+	r := &f.requests
+	return f.requesting() && !s.PSN.Before(r.OldestUnackedPSN) && s.PSN.Before(r.NextPSN.Add(int(f.unsureReadPSNs)))
+}
+
+// pair looks for the requester of a flow that has none.
+func (t *Tracker) pair(g *flow, s *record.Sample) {
+	c, alone := t.match(g, s, false)
+	if c == nil {
+		c, _ = t.match(g, s, true)
+		alone = false
+	}
+	if c != nil && c.maybeNewQP {
+		if f := c.flow; int(s.MSN()) <= len(f.maybeNewQP.requests) {
+			t.restartHeld(f)
+			t.pair(g, s)
+		}
+		return
+	}
+	if c == nil {
+		c, alone = t.matchWithoutPSN(g, s)
+	}
+	if c == nil {
+		return
+	}
+	f := c.flow
+	t.swap(f, g)
+	if alone {
+		for _, end := range []*flow{f, g} {
+			end.pairing = record.Inferred
+			end.hostPair.settle(end)
+		}
+	}
+}
+
+// scan returns the flows that g might be answering, or none once the budget for scanning is spent.
+func (t *Tracker) scan(r *hostPair) []candidate {
+	if t.scanCredit < len(r.uncertain) {
+		now := t.Counts.Last
+		t.unpaired.Add(1, now)
+		t.unpaired.Kind, t.unpaired.From, t.unpaired.To = record.Unmatched, t.unpaired.First.Time, now.Time
+		return nil
+	}
+	t.scanCredit -= len(r.uncertain)
+	return r.uncertain
+}
+
+// match returns the best of the flows that await the response, and whether no other could be meant.
+// Those that have a partner already are considered only on request.
+func (t *Tracker) match(g *flow, s *record.Sample, paired bool) (best *candidate, alone bool) {
+	// A flow this close may be the one, with its request missed or its answers used up by a guess.
+	const lockstep = 64
+	needsRead, bestHint, rivals, guesses, suited := isReadData(s.Operation()), -1, 0, false, false
+	candidates := t.scan(g.hostPair.back)
+	for i := range candidates {
+		c := &candidates[i]
+		if c.paired && !paired || !c.awaits(s.PSN) {
+			guesses = guesses || uint32(c.from-s.PSN+lockstep)&0xFFFFFF < 2*lockstep
+			continue
+		}
+		if needsRead && !c.reading && !c.maybeNewQP || c.flow == g {
+			continue
+		}
+		switch hint := portHint(c.port, c.qp, g); {
+		case hint > bestHint:
+			best, bestHint, rivals, suited = c, hint, 0, c.flow.invites(s)
+		case hint == bestHint:
+			if rivals++; !suited && c.flow.invites(s) {
+				best, suited = c, true
+			}
+		}
+	}
+	if bestHint == portsDerived {
+		return best, rivals == 0 && !crowdedPort(candidates, best.port)
+	}
+	return best, rivals == 0 && !guesses
+}
+
+// invites reports whether the request at a response's PSN is of a kind that draws such a response.
+func (f *flow) invites(s *record.Sample) bool {
+	request := f.window.covering(s.PSN)
+	switch op := s.Operation(); {
+	case request == nil || op == bth.Acknowledge && !s.IsACK():
+		return true
+	case op == bth.Acknowledge:
+		return request.AckReq && !request.Traits().UsesReadDepth()
+	case op == bth.AtomicAcknowledge:
+		return request.Traits().Verb == record.Atomic
+	}
+	return request.Traits().UsesReadDepth()
+}
+
+// crowdedPort reports whether so many flows share a UDP port that one of them may fit the formula by chance.
+func crowdedPort(candidates []candidate, port uint16) bool {
+	const few = 4
+	sharing := 0
+	for i := 0; i < len(candidates) && sharing <= few; i++ {
+		if candidates[i].port == port {
+			sharing++
+		}
+	}
+	return sharing > few
+}
+
+// matchWithoutPSN pairs a response that suits no outstanding PSN, as happens when the two sides disagree about the sequence.
+func (t *Tracker) matchWithoutPSN(g *flow, s *record.Sample) (only *candidate, certain bool) {
+	unpaired := 0
+	candidates := t.scan(g.hostPair.back)
+	for i := range candidates {
+		if c := &candidates[i]; !c.paired && c.flow != g {
+			if portHint(c.port, c.qp, g) == portsDerived {
+				return c, !crowdedPort(candidates, c.port)
+			}
+			only = c
+			unpaired++
+		}
+	}
+	insists := s.Operation() == bth.Acknowledge && (!s.Syndrome.IsACK() || s.MSN() == 0 || g.responses > 0 && g.response.PSN == s.PSN)
+	if unpaired != 1 || !insists {
+		return nil, false
+	}
+	return only, false
+}
+
+// repairOnRetry looks for a better partner when a guessed flow goes back to a PSN.
+// The right one has just refused that PSN or, failing that, has not acknowledged it.
+func (t *Tracker) repairOnRetry(f *flow, s *record.Sample) {
+	if !s.PSN.Before(f.retryPSN) || f.recovery != nil && f.recovery.open != nil && f.recovery.open.PSN == s.PSN {
+		return
+	}
+	var better *candidate
+	candidates := t.scan(f.hostPair)
+	for i := range candidates {
+		c := &candidates[i]
+		if c.from != s.PSN || c.span == 0 || c.retrying || c.maybeNewQP || c.flow == f {
+			continue
+		}
+		if c.nakPending {
+			better = c
+			break
+		}
+		if better == nil && s.PSN.Before(f.requests.OldestUnackedPSN) {
+			better = c
+		}
+	}
+	switch {
+	case better == nil:
+	case better.paired:
+		t.swap(f, better.flow.peer)
+	case f.peer != nil:
+		t.swap(better.flow, f.peer)
+	}
+}
+
+// swap makes a guessed pair of f and g, and another of their former partners.
+func (t *Tracker) swap(f, g *flow) {
+	f0, g0 := g.peer, f.peer
+	if f0 != nil && f0.recovery != nil {
+		// a stall that only a NAK has opened goes where the NAK's flow goes.
+		if e := f0.recovery.open; e != nil && e.Retries == 0 && f.recovers().open == nil {
+			if original := f.window.covering(e.PSN); original != nil {
+				e.First = *original
+			}
+			f.recovery.open, f0.recovery.open = e, nil
+			e.gapEnd, e.decided = e.PSN, false
+			f.findGap(e)
+		}
+	}
+	f.peer, g.peer = g, f
+	if f0 != nil {
+		f0.peer = g0
+	}
+	if g0 != nil {
+		g0.peer = f0
+	}
+	for _, end := range []*flow{f, g, f0, g0} {
+		if end != nil {
+			if end.feedback != nil {
+				end.feedback.GhostACK = record.GhostACK{} // those ACKs were ghost only for the former partner
+			}
+			end.resync()
+		}
+	}
+}
+
+// resync brings a flow's idea of what is acknowledged into line with its new partner's.
+func (f *flow) resync() {
+	if f.pairing = record.Guessed; f.peer == nil {
+		f.pairing = record.Unpaired
+	}
+	if !f.requesting() {
+		return
+	}
+	r, through := &f.requests, f.start
+	if g := f.peer; g != nil && g.responses > 0 && f.start.Before(g.expectedPSN) && g.expectedPSN.Sub(r.NextPSN) < absenceSpan {
+		if through = g.expectedPSN; r.NextPSN.Before(through) {
+			through = r.NextPSN
+		}
+	}
+	if r.OldestUnackedPSN.Before(through) {
+		f.acknowledge(through, &f.peer.response)
+	}
+	if r.OldestUnackedPSN = through; through == f.start {
+		r.Progress = record.Moment{}
+	}
+	f.hostPair.unsettle(f)
+}
