@@ -232,8 +232,8 @@ func (m *Matcher) isAnother(host []string, address string) bool {
 
 // agreement says whether a finding can be the cause of the error.
 func (c *clues) agreement(f *analyzer.Finding) Basis {
-	switch {
-	case slices.Contains(c.checks, f.Check), c.Role == Echo && f.Severity == analyzer.SeverityError:
+	if c.Status != 0 && f.Status == c.Status.Name() || slices.Contains(c.checks, f.Check) ||
+		c.Role == Echo && f.Severity == analyzer.SeverityError {
 		return ByStatus
 	}
 	return 0
@@ -262,7 +262,7 @@ func (m *Matcher) matchUnconnected(c *clues) (best Basis, found []*analyzer.Find
 		switch {
 		case c.Route != "" && m.citesRoute(f, c.Route):
 			by |= ByRoute
-		case slices.Contains(f.Hosts, c.Remote.Address):
+		case slices.Contains(f.Hosts, c.Remote.Address), slices.ContainsFunc(f.Suspects, c.isAbout):
 			by |= ByAddress
 		case c.Remote.Address != "" && !isLID(f.Hosts[0]), !c.when.mayShow(c.Role):
 			continue
@@ -278,6 +278,10 @@ func (m *Matcher) matchUnconnected(c *clues) (best Basis, found []*analyzer.Find
 		}
 	}
 	return best, found
+}
+
+func (c *clues) isAbout(s analyzer.Suspect) bool {
+	return s.Address != "" && s.Address == c.Remote.Address
 }
 
 // citesRoute reports whether a finding rests on a failed request along a directed route.

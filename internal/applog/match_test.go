@@ -100,6 +100,10 @@ func TestMatch(t *testing.T) {
 		report.Connections[i].Start, report.Connections[i].End = start, report.Captures[0].End
 	}
 	report.Findings[0].Time = start.Add(9 * time.Second)
+	report.Findings[2].Check, report.Findings[2].Status = "any-check", "IBV_WC_REM_ACCESS_ERR"
+	report.Findings = append(report.Findings, analyzer.Finding{
+		Check: "any-check", Severity: analyzer.SeverityWarning, Hosts: []string{"LID 1"}, Suspects: []analyzer.Suspect{{Address: "LID 8"}},
+	})
 	gids := func(local, remote int) string {
 		return fmt.Sprintf("%s localGid ::ffff:192.0.2.%d remoteGids::ffff:192.0.2.%d", retry, local, remote)
 	}
@@ -115,8 +119,10 @@ func TestMatch(t *testing.T) {
 		"gpu4:1:1 [0] " + retry:                "[3] [host status]",
 		"Failed status 10: wr_id":              "[4] [status]",
 		"gpu4:1:1 [0] Failed status 10: wr_id": "[] []",
-		"Failed status 13: wr_id":              "[] []",
-		"Failed status 5: wr_id 0":             "[2 3 4] [status]",
+		"Generic Notice type:1 num:128 from LID:8": "[] [address]",
+		"Generic Notice type:1 num:128 from LID:9": "[] []",
+		"Failed status 13: wr_id":                  "[] []",
+		"Failed status 5: wr_id 0":                 "[2 3 4] [status]",
 
 		"qp#18 non-flush error status = 12":                   "[2] [QP status]",
 		"qp#17 non-flush error status = 12":                   "[3] [status]",
@@ -151,6 +157,28 @@ func TestMatch(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: %s, want %s", line, got, want)
+		}
+	}
+}
+
+func TestMatchOnInfiniBand(t *testing.T) {
+	report, err := analyzer.ReadFiles(t.Context(), []string{filepath.Join(corpus, "synthetic", "ib-grh-one-side.pcap")}, analyzer.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := report.Connections[0]
+	request := func(lid string) string {
+		return fmt.Sprintf("RC QP %#x wqe[7]: SEND [rqpn %#x dlid=%s sl=0]", c.Client.QP, c.Server.QP, lid)
+	}
+	for line, want := range map[string]bool{
+		request(strings.TrimPrefix(c.Server.Address, "LID ")): true,
+		request("999"):                       false,
+		"Timed out RDMA with 192.0.2.2@o2ib": true, // by the REQ
+		"Timed out RDMA with 192.0.2.9@o2ib": false,
+	} {
+		all, _ := read(t, line).Errors()
+		if m := NewMatcher(report, nil).Match(all[0]); (m.By&ByAddress != 0) != want || (len(m.Connections) == 1) != want {
+			t.Errorf("%s: %d connections, by %q", line, len(m.Connections), m.By.Words())
 		}
 	}
 }
