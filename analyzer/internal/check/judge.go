@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
@@ -34,7 +33,7 @@ type Judgement struct {
 }
 
 // Judge explains the cases of a connection.
-func Judge(job *evidence.Job, views *join.Views) (j Judgement) {
+func Judge(job *evidence.Job, views *evidence.Views) (j Judgement) {
 	var room [4]*Case
 	var halt *Finding
 	for _, c := range job.Cases(room[:0], views) {

@@ -7,6 +7,9 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
+// Views is a connection as each capture saw it.
+type Views = join.Views
+
 // Job is what is known of all the captures together. It is not safe for concurrent use.
 type Job struct {
 	clocks   join.Clocks

@@ -10,10 +10,10 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ethernet"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/rc"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/subnet"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
