@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
@@ -39,6 +40,21 @@ func (c *Connection) Retained() []Event {
 		return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.Frame, b.Frame))
 	})
 	return events
+}
+
+// SamePacket takes a frame of the connection, and returns the frame in which the capture at the other
+// end holds that very packet, and not a resend of it. There is none if only one end saw the packet,
+// or if the captures were compared by a sample (see [Path.Estimated]) that leaves it out.
+func (c *Connection) SamePacket(inCapture int, frame uint64) (otherCapture int, otherFrame uint64, ok bool) {
+	for _, path := range c.joined.Views().Paths {
+		if path.Leg == nil {
+			continue
+		}
+		if twin, ok := path.Twin(align.Frame{File: inCapture, Number: frame}); ok {
+			return twin.File, twin.Number, true
+		}
+	}
+	return 0, 0, false
 }
 
 // Replay reads the files again and calls visit, file by file and in frame order,

@@ -48,11 +48,9 @@ type Journey struct {
 
 // Journey returns what became of a frame of Near. Outside the sample, its fate is Unknown.
 func (l *Leg) Journey(f Frame) Journey {
-	if part := slices.Index(l.files[0], f.File); part >= 0 {
-		if index, ok := l.near.find(part, f.Number); ok {
-			if i, ok := slices.BinarySearchFunc(l.outcomes, int32(index), func(o outcome, index int32) int { return cmp.Compare(o.near, index) }); ok {
-				return l.journey(l.outcomes[i])
-			}
+	if index, ok := l.near.find(slices.Index(l.files[0], f.File), f.Number); ok {
+		if o, ok := l.outcomeOf(index); ok {
+			return l.journey(o)
 		}
 	}
 	return Journey{Near: f}

@@ -202,6 +202,9 @@ func (d *direction) absorb(part *direction, base int) {
 
 // find returns the index of the record of a frame in one of the joined parts.
 func (s *Sketch) find(part int, frame uint64) (int, bool) {
+	if part < 0 {
+		return 0, false
+	}
 	start, end := 0, len(s.records)
 	if s.partEnds != nil {
 		end = s.partEnds[part]
