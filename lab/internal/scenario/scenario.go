@@ -47,6 +47,7 @@ func All() []Scenario {
 		settingUp(),
 		refusals(),
 		silences(),
+		blackHoles(),
 		slowness(),
 		iwarp(),
 	)
