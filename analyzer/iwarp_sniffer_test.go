@@ -1,7 +1,6 @@
 package analyzer_test
 
 import (
-	"flag"
 	"slices"
 	"testing"
 	"time"
@@ -70,11 +69,6 @@ func sniff(t *rapid.T, frames []capture.Frame) (seen []capture.Frame) {
 }
 
 func TestIWARPSnifferNeverMakesAFault(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == seed.DefValue {
-		if err := seed.Value.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawHealthyStream(t)
 		frames := rapid.SampledFrom([]func() []capture.Frame{p.AtClient, p.AtServer}).Draw(t, "tap")()
