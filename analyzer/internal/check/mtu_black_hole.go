@@ -15,6 +15,8 @@ var mtuBlackHole = Check{
 		s, z := c.Stall, c.Sizes()
 		from, to := c.Sides[z.Sender].Addr, c.Sides[z.Sender.Peer()].Addr
 		switch {
+		case z.Sender != c.Role && z.Estimated && !z.Suspicious.Witness.Seen():
+			t.say("the first READ from %v that needs full-size responses gets none from %v, though smaller packets came before", to, from)
 		case z.Sender != c.Role:
 			t.say("full-size READ responses do not get from %v to %v, while smaller packets do", from, to)
 			t.cite(z.Suspicious.Witness, "only this short last response arrives")
@@ -25,7 +27,9 @@ var mtuBlackHole = Check{
 		default:
 			t.say("packets of %s do not get from %v to %v, while smaller ones do", inBytes(z.Lost), from, to)
 		}
-		if z.Passed > 0 {
+		if z.Passed >= z.Lost {
+			t.note("packets of %s got through before, so the route or a port's MTU has changed", inBytes(z.Passed))
+		} else if z.Passed > 0 {
 			t.note("the largest packet that was seen to get through had %s", inBytes(z.Passed))
 		}
 		if tooBig := c.ICMP(packet.TooBig); tooBig.Holds() {

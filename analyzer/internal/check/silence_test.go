@@ -306,7 +306,7 @@ var pathStories = []story{
 		d.cite(router.TooBig(write, 1500))
 		d.exhaust(write)
 	}},
-	{name: "jumbo READ responses vanish", on: ethernet, want: fails("mtu-black-hole").says("READ"), play: func(d *stage, c, s *qp) {
+	{name: "jumbo READ responses vanish", on: ethernet, want: fails("mtu-black-hole").says("READ").likely(), play: func(d *stage, c, s *qp) {
 		c.MTU, s.MTU = 4096, 4096
 		c.Connect()
 		s.Ack(c.Read(64))

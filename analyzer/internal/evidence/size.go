@@ -43,12 +43,18 @@ func (c *Case) Sizes() Sizes {
 	}
 	if s.Missing { // this capture is past the point of loss
 		z.Lost, z.Passed, z.Estimated = c.fullPacket(), int(max(c.Out().Largest, c.Requests().Largest)), true
-		none := z.Passed < min(z.Lost, fullPayload+roceOverhead) || c.IWARP()
-		z.Suspicious = All(Is(none), c.Persists())
+		short := s.LastRetry.Size < fullPayload+roceOverhead && c.lossless()
+		z.Suspicious = All(Is(short || z.Passed < min(z.Lost, fullPayload+roceOverhead) || c.IWARP()), c.Persists())
 		z.Decisive = Proven(!c.IWARP() && !s.LastRetry.Traits().Starts && c.Requests().EverAcked(), Elsewhere)
 		return z
 	}
-	if z.Passed = max(z.Passed, arrived); s.Answered || z.Lost <= max(z.Passed, alwaysCarried) {
+	if z.Passed = max(z.Passed, arrived); s.Answered || z.Lost <= alwaysCarried {
+		return z
+	}
+	if z.Lost <= z.Passed { // the route has changed, or size is not the matter
+		behind := All(shownBy(c.There().LastRetry), Is(c.There().Missing && c.There().LastRetry.Size < s.Largest))
+		z.Suspicious = All(Any(behind, Is(s.Sign == record.SequenceError && z.Lost > standardMTU)), Is(c.lossless() && !c.IWARP()), c.Persists())
+		z.Decisive = Any(behind, Unsure(Elsewhere))
 		return z
 	}
 	if tooBig := c.ICMP(packet.TooBig); tooBig.Holds() && c.At.Contacts[c.Pair].Error.MTU < z.Lost {
@@ -70,7 +76,7 @@ func (c *Case) Sizes() Sizes {
 	crosses := passes && z.Passed <= standardMTU && z.Lost > standardMTU && !c.IWARP()
 	full := z.Lost >= fullPayload+roceOverhead && z.Passed > 0 && !c.IWARP()
 	z.Suspicious = All(Any(own, All(Any(Is(crosses), All(others, Is(full))), c.wholeAtEitherEnd()), Unsure(Untried)), c.Persists())
-	z.Decisive = All(Any(All(own, Proven(!c.IWARP() || arrived > 0, Elsewhere)), All(others, c.SawStart(), c.BlockIsSeen()), Unsure(Untried)), c.wholeAtEitherEnd())
+	z.Decisive = All(Any(All(own, Proven(!c.IWARP() || arrived > 0, Elsewhere)), All(others, c.RetriesArrive().Not(), c.BlockIsSeen()), Unsure(Untried)), c.wholeAtEitherEnd())
 	return z
 }
 
@@ -83,23 +89,31 @@ func (c *Case) responseSizes() Sizes {
 		sent = int(there.Pairs[c.Pair.Reverse()].Largest)
 	}
 	switch {
+	case s.Answered && s.Response.Opcode.Operation() == bth.ReadResponseLast && c.Peer().Requests.MTU == 0 && !s.Incomplete:
+		z.Suspicious, z.Decisive = All(shownBy(s.Response), c.Persists()), Unsure(Missed) // no response ever has its first packet
 	case s.Answered && !s.Incomplete: // this capture is before the point of loss
 		z.Lost, z.Passed, z.Estimated = z.Passed, 0, false
 		z.Suspicious, z.Decisive = All(Is(z.Lost > standardMTU), Unsure(Elsewhere)), Unsure(Elsewhere)
-	case c.Peer().Requests.MTU != 0 || z.Lost <= max(z.Passed, alwaysCarried):
-	case s.Incomplete && s.Witness.Opcode.Operation() == bth.ReadResponseLast:
+	case s.Incomplete && s.Witness.Opcode.Operation() == bth.ReadResponseLast && (z.Lost > z.Passed || int(s.Witness.Size) < z.Passed && c.lossless()):
 		z.Suspicious, z.Decisive = All(shownBy(s.Witness), c.Persists()), shownBy(s.Witness)
+	case c.Peer().Requests.MTU != 0 || z.Lost <= max(z.Passed, alwaysCarried) || c.RetriesAnswered().Truth == No:
 	case sent > max(z.Passed, standardMTU):
 		z.Lost, z.Estimated = sent, false
 		z.Suspicious, z.Decisive = c.Persists(), Any(c.HostAlive(), Unsure(Untried))
 	default:
-		// Nothing shows that a response was sent at all.
+		// Nothing shows that a response was sent at all. That the first large READ is the first to fail is only a sign.
 		_, known := c.ReceiversMTU()
-		first := Is(c.Requests().EverAcked() && z.Lost > standardMTU && z.Passed <= standardMTU)
-		z.Suspicious = All(Any(All(first, known, c.Whole(), c.Persists()), Unsure(Untried)), Is(z.Lost > standardMTU), Is(!c.RetriesArrive().Not().Holds()))
+		first := All(Is(c.Requests().EverAcked() && z.Passed <= standardMTU), known, c.Whole(), c.Persists())
+		z.Suspicious = All(Any(first, Unsure(Untried)), Is(z.Lost > standardMTU && c.RetriesArrive().Truth != No))
 		z.Decisive = Unsure(Elsewhere)
 	}
 	return z
+}
+
+// lossless reports whether the side has lost nothing before. If it has, one packet's bad luck says little of its size.
+func (c *Case) lossless() bool {
+	ended := &c.Anomalies().Ended
+	return ended[record.SequenceError].Count+ended[record.Timeout].Count == 0
 }
 
 // fullPacket returns the size of a full packet: by the declared path MTU, or else the largest there is.

@@ -110,7 +110,7 @@ func blackHoles() []Scenario {
 			MTU:  jumboMTU,
 			Want: Answers{
 				Client: fails("no-response|mtu-black-hole?").with(retryExceeded),
-				Server: fails("no-response|peer-qp-silent"),
+				Server: fails("no-response|peer-qp-silent|mtu-black-hole?"), // the same packets as at the client
 				Both:   fails("peer-qp-silent").with(retryExceeded),
 			},
 		},
