@@ -59,4 +59,24 @@ type Subnet struct {
 	// Requests counts them all, listed or not.
 	Requests uint64
 	Topology Topology
+	// Datagrams are the flows of UD packets that are no MADs, in the order that they began.
+	Datagrams []DatagramFlow
+}
+
+// Managed reports whether there was subnet management to learn from, beyond the addresses that the CM and ARP give.
+func (s *Subnet) Managed() bool {
+	return len(s.Topology.Nodes) > 0 && (s.Requests > 0 || len(s.Topology.NodeGUIDs) > 0)
+}
+
+// DatagramEnds are the two QPs of a flow of datagrams.
+type DatagramEnds struct {
+	From, To     packet.Addr
+	FromQP, ToQP ib.QPN
+}
+
+// DatagramFlow counts packets, and their payload.
+type DatagramFlow struct {
+	DatagramEnds
+	Packets Copies
+	Bytes   uint64
 }

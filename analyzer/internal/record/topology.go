@@ -29,6 +29,8 @@ type Topology struct {
 	NodeGUIDs map[ib.GUID]*Node
 	IPs       map[netip.Addr]*Port
 
+	// Master is the port that last answered as the subnet administrator, or that the local node told others to use.
+	Master   *Port
 	Managers []Manager
 	Controls []ManagerControl
 	Sweeps   []Sweep
@@ -51,6 +53,9 @@ type Node struct {
 	// FormerName is the latest that differed from it.
 	Name, FormerName string
 	Named            Moment
+	// Label is safe to print, and no other node has it. Route is the shortest from Local, if there is one.
+	Label string
+	Route Route
 	// Ports are those that were seen, in order. Port 0 holds the addresses of a switch,
 	// and of a node for which the capture does not tell which port has them.
 	Ports []*Port

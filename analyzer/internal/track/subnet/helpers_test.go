@@ -35,7 +35,7 @@ func (s *script) add(p *packet.Packet) {
 	var h mad.MAD
 	switch {
 	case p.DestQP > ib.QPGeneralServices:
-		s.AddDatagram(p)
+		s.AddDatagram(p, s.at)
 	case h.DecodeFromBytes(p.Payload, gopacket.NilDecodeFeedback) != nil:
 	case h.Class == mad.ClassCM:
 		s.AddCM(p, &h)

@@ -28,8 +28,9 @@ var (
 	arpOverInfiniBand = []byte{0, 32, 0x08, 0x00, 20, 4}
 )
 
-// AddDatagram takes in a UD packet that is no MAD, for the address that IPoIB's ARP gives away.
-func (m *Tracker) AddDatagram(p *packet.Packet) {
+// AddDatagram takes in a UD packet that is no MAD, and the address that it gives away if it is IPoIB's ARP.
+func (m *Tracker) AddDatagram(p *packet.Packet, at record.Moment) {
+	m.datagrams.add(p, at)
 	b := p.Payload
 	if lid, ok := p.Src.LID(); ok && p.CRC != packet.CRCBad && len(b) >= senderIPAt+4 &&
 		bytes.HasPrefix(b, etherARP) && bytes.HasPrefix(b[arpAt:], arpOverInfiniBand) {

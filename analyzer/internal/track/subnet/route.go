@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	maxHops = 63
+	maxHops = record.MaxHops
 	// maxAdapterPorts tells an adapter's port numbers from most of a switch's.
 	maxAdapterPorts = 4
 )

@@ -42,7 +42,8 @@ type Tracker struct {
 
 	requests, evictedOpen, evictedFailed uint64
 
-	survey survey
+	survey    survey
+	datagrams datagrams
 
 	// These are of the MAD in hand.
 	header *mad.MAD
@@ -72,12 +73,14 @@ func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
 // Snapshot adds what has been seen to s.
 func (m *Tracker) Snapshot(s *record.Subnet) []record.Eviction {
 	s.Exchanges, s.Requests, s.Topology = m.exchanges(), m.requests, m.survey.snapshot()
+	s.Topology.Master, s.Datagrams = s.Topology.LIDs[m.survey.masterLID], slices.Clone(m.datagrams.flows)
 	for _, e := range m.open {
 		tally(&s.Topology, e, s.Topology.Target(&e.MADRequest))
 	}
 	return append([]record.Eviction{
 		{Table: "open MADs", Limit: MaxOpen, Count: m.evictedOpen},
 		{Table: "failed MADs", Limit: MaxFailed, Count: m.evictedFailed},
+		{Table: "datagram flows", Limit: maxFlows, Count: m.datagrams.refused},
 	}, m.survey.evictions()...)
 }
 
