@@ -54,6 +54,7 @@ func buildReport(from *source) *Report {
 	for _, f := range b.causes.Findings() {
 		b.report.Findings = append(b.report.Findings, findingOf(f))
 	}
+	b.report.describeSubnets()
 	if from.placed != nil {
 		from.describePlacement(b.report)
 	}

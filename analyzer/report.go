@@ -7,7 +7,7 @@ import "time"
 const Schema = 1
 
 // Report is a snapshot of the analysis. It shares nothing mutable with what
-// made it, so any goroutine may read it. Its slices are never nil, and its text
+// made it, so any goroutine may read it. Its slices are never nil unless they say so, and its text
 // holds no control characters.
 type Report struct {
 	Schema int `json:"schema"`
@@ -24,6 +24,10 @@ type Report struct {
 	Connections []Connection `json:"connections"`
 	// Exchanges lists management requests: all that failed, and the latest others.
 	Exchanges []Exchange `json:"exchanges"`
+	// Subnets has one for each capture that holds InfiniBand's subnet management, and is nil if none does.
+	Subnets []Subnet `json:"subnets,omitempty"`
+	// Datagrams are in the order that they began in each capture, and nil if there are none.
+	Datagrams []DatagramFlow `json:"-"`
 	// Evictions lists what was forgotten to stay within the limits.
 	Evictions []Eviction `json:"evictions"`
 

@@ -143,7 +143,7 @@ func (t *Tracker) addRDMA(p *packet.Packet, at record.Moment) {
 	case p.DestQP == ib.QPSubnetManagement || p.DestQP == ib.QPGeneralServices:
 		t.addMAD(p, at)
 	default:
-		t.subnet.AddDatagram(p)
+		t.subnet.AddDatagram(p, at)
 	}
 }
 

@@ -20,6 +20,9 @@ func JSON(w io.Writer, r *analyzer.Report) error {
 	jsonList(j, "findings", true, r.Findings, itself)
 	jsonList(j, "connections", false, r.Connections, withDetail)
 	jsonList(j, "exchanges", false, r.Exchanges, itself)
+	if len(r.Subnets) > 0 {
+		j.subnets(r.Subnets)
+	}
 	jsonList(j, "evictions", false, r.Evictions, itself)
 	j.text("\n}\n")
 	return j.err
