@@ -2,6 +2,8 @@ package analyzer
 
 import (
 	"cmp"
+	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -9,13 +11,15 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/names"
 )
 
 // Selection narrows a report. Values of one field are alternatives, and all fields must match.
 type Selection struct {
 	// Hosts are as [ParseHost] returns them. On InfiniBand, the GID and IP address in a REQ match too.
-	Hosts       []string
-	QPs         []uint32 //nolint:revive // the plural of QP, and not QPS
+	Hosts []string
+	QPs   []uint32 //nolint:revive // the plural of QP, and not QPS
+	// Ports are RDMA-CM or TCP ports, or UDP source ports.
 	Ports       []uint16
 	Connections []int
 	// Since and Until keep what was active at some time between them.
@@ -67,6 +71,8 @@ func (r *Report) Select(s Selection) *Report {
 			out.Findings = append(out.Findings, f)
 		case len(ids) > 0 && r.source != nil:
 			out.Findings = append(out.Findings, out.refind(&f, ids)...)
+		case len(ids) > 0:
+			out.Findings = append(out.Findings, f.narrowed(ids))
 		}
 	}
 	return &out
@@ -83,7 +89,7 @@ func filtered[T any](all []T, keep func(*T) bool) []T {
 }
 
 func (s *Selection) matches(c *Connection) bool {
-	return anyOf(s.Connections, c.ID) && anyOf(s.QPs, c.Client.QP, c.Server.QP) && anyOf(s.Ports, c.Client.Port, c.Server.Port) &&
+	return anyOf(s.Connections, c.ID) && anyOf(s.QPs, c.Client.QP, c.Server.QP) && s.hasPort(c) &&
 		s.overlaps(c.Start, c.End) && (s.hasHost(c.Client.Address, c.Server.Address) || s.hasHost(c.aliases()...))
 }
 
@@ -92,25 +98,82 @@ func anyOf[T comparable](wanted []T, values ...T) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(values, func(v T) bool { return slices.Contains(wanted, v) })
 }
 
+func (s *Selection) hasPort(c *Connection) bool {
+	if anyOf(s.Ports, c.Client.Port, c.Server.Port) {
+		return true
+	}
+	client, server := c.sourcePorts()
+	return anyOf(s.Ports, client, server)
+}
+
 func (s *Selection) hasHost(addresses ...string) bool { return anyOf(s.Hosts, addresses...) }
 
 func (s *Selection) overlaps(start, end time.Time) bool {
 	return (s.Since.IsZero() || !end.Before(s.Since)) && (s.Until.IsZero() || !start.After(s.Until))
 }
 
-func (c *Connection) aliases() (names []string) {
+func (c *Connection) aliases() []string {
+	return append(c.aliasesOf(record.Client), c.aliasesOf(record.Server)...)
+}
+
+// aliasesOf returns the GID and the IP address that the handshake gives for one side.
+func (c *Connection) aliasesOf(r record.Role) (names []string) {
 	setup := c.joined.Views().Setup.Connection
 	if setup == nil || setup.Handshake == nil {
 		return nil
 	}
-	for _, r := range record.Roles {
-		for _, alias := range setup.Handshake.Aliases(r) {
-			if !alias.IsZero() {
-				names = append(names, alias.String())
-			}
+	for _, alias := range setup.Handshake.Aliases(r) {
+		if !alias.IsZero() {
+			names = append(names, alias.String())
 		}
 	}
 	return names
+}
+
+// narrowed is refind without the packets.
+func (f Finding) narrowed(ids []int) Finding {
+	note := fmt.Sprintf("the words, counts and evidence are those of all %d connections, led by connection %d; those of the selection need the packets",
+		len(f.Connections), f.Connections[0])
+	f.Connections, f.Notes = ids, append([]string{note}, f.Notes...)
+	return f
+}
+
+// Addresses returns those of the report's addresses that lie in a CIDR range, or belong
+// to the host with that name or rank ("rank3"). A name's letter case and domain do not matter.
+func (r *Report) Addresses(pattern string) []string {
+	var found []string
+	network, err := netip.ParsePrefix(pattern)
+	if err != nil {
+		for _, h := range r.Hosts {
+			if names.Matches(pattern, h.Name, h.Ranks) {
+				found = append(found, h.Address)
+			}
+		}
+		return found
+	}
+	seen := map[string]bool{}
+	consider := func(addresses ...string) {
+		for _, address := range addresses {
+			if !seen[address] {
+				seen[address] = true
+				if ip, err := netip.ParseAddr(address); err == nil && network.Contains(ip) {
+					found = append(found, address)
+				}
+			}
+		}
+	}
+	for i := range r.Connections {
+		c := &r.Connections[i]
+		consider(c.Client.Address, c.Server.Address)
+		consider(c.aliases()...)
+	}
+	for i := range r.Findings {
+		consider(r.Findings[i].Hosts...)
+	}
+	for _, x := range r.Exchanges {
+		consider(x.From, x.To)
+	}
+	return found
 }
 
 // refind judges some of a finding's connections again, so that its headline, evidence and counts are theirs alone.
@@ -127,7 +190,9 @@ func (r *Report) refind(f *Finding, ids []int) (found []Finding) {
 		}
 	}
 	for _, own := range causes.Findings() {
-		found = append(found, findingOf(own))
+		f := findingOf(own)
+		f.name(r.Host)
+		found = append(found, f)
 	}
 	return found
 }

@@ -75,6 +75,13 @@ func (a *anonymityFlags) open(inputs []string) (protected []string, err error) {
 // redact hands use the analysis of the captures without secrets and user data, and
 // with --anonymize without identifiers. The selection is changed to suit it.
 func (a *anonymityFlags) redact(ctx context.Context, e *env, r *analyzer.Report, options analyzer.Options, s *selectionFlags, use func(*analyzer.Report) error) error {
+	if err := s.check(r); err != nil {
+		return err
+	}
+	s.selection.Hosts = s.addresses(r)
+	if a.on {
+		options.Names, s.known = nil, nil
+	}
 	redacted, remove, err := redact.Report(ctx, r, options, a.aliases)
 	if err != nil {
 		return err

@@ -35,7 +35,7 @@ const (
 type explainer struct {
 	*env
 	analysis analysisFlags
-	logFlags
+	*logFlags
 	format   string
 	query    string
 	captures []string
@@ -66,7 +66,7 @@ ties each error to its connection and finding, or says that they do not hold it.
 		RunE:              func(cmd *cobra.Command, args []string) error { return x.run(cmd.Context(), args) },
 	}
 	x.analysis.register(cmd)
-	x.register(cmd)
+	x.logFlags = &x.analysis.known
 	choiceFlag(cmd, cmd.Flags(), &x.format, "format", "what to write", "text", "json")
 	return cmd
 }
@@ -79,8 +79,7 @@ func (x *explainer) run(ctx context.Context, args []string) error {
 	if x.query == "" && len(x.logs) == 0 {
 		return x.write(map[string]any{"checks": explain.Pages()}, explain.Catalogue(width))
 	}
-	log, err := x.read(ctx, x.env)
-	if err != nil {
+	if err := x.read(x.env, x.captures); err != nil {
 		return err
 	}
 	if x.query != "" {
@@ -89,9 +88,9 @@ func (x *explainer) run(ctx context.Context, args []string) error {
 		}
 	}
 	answer := func(_ context.Context, r *analyzer.Report) error {
-		a := explain.Logs(log, r)
+		a := explain.Logs(x.log, r)
 		if x.query != "" {
-			a = explain.QueryIn(x.query, log, r)
+			a = explain.QueryIn(x.query, x.log, r)
 		}
 		return x.write(a, a.Text(width))
 	}
@@ -122,14 +121,11 @@ func (x *explainer) sortArguments(args []string) error {
 			x.captures = append(x.captures, name)
 		}
 	}
-	piped := len(slices.DeleteFunc(slices.Concat(x.logs, x.captures), func(name string) bool { return name != outfile.Standard }))
 	switch {
-	case piped > 1:
-		return usagef("standard input can be read only once")
 	case x.query != "" && len(x.logs) > 0:
 		return usagef("give either a line or a log: %q and %s", words.Clip(x.query, quotedQuery), x.logs[0])
 	case x.query != "" || len(x.logs) > 0:
-	case piped == 0 && x.logIsPiped():
+	case !slices.Contains(x.captures, outfile.Standard) && x.logIsPiped():
 		x.logs = []string{outfile.Standard}
 	case len(x.captures) > 0:
 		return usagef("give an error or --log FILE to look for; '%s report' says all that a capture holds", program)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/applog"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 )
@@ -15,37 +17,62 @@ import (
 // logFlags are the flags that bring in logs and the names of hosts.
 type logFlags struct {
 	logs, names []string
+	cmd         *cobra.Command
+	// log holds what was read, the names included.
+	log *applog.Log
 }
 
 func (f *logFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.logs, "log", nil, "read the errors in this `FILE`: a job's log, dmesg, journalctl's output or opensm.log")
+	f.cmd = cmd
+	cmd.Flags().StringArrayVar(&f.logs, "log", nil, "take errors, names and ranks from this `FILE`: a job's log, dmesg, journalctl's output or opensm.log")
+	f.registerNames(cmd)
+}
+
+func (f *logFlags) registerNames(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.names, "names", nil, "name hosts from this `FILE`: a hosts file or a node-name map")
 }
 
+// files are inputs, which no output may replace.
+func (f *logFlags) files() []string { return slices.Concat(f.logs, f.names) }
+
+// hostNames is nil if there is nowhere to take names from.
+func (f *logFlags) hostNames() analyzer.Names {
+	if f.log == nil || len(f.files()) == 0 {
+		return nil
+	}
+	return &f.log.Names
+}
+
 // read reads the names first, so that they win over what the logs say. After
-// Ctrl-C it returns what it has.
-func (f *logFlags) read(ctx context.Context, e *env) (*applog.Log, error) {
-	log := new(applog.Log)
+// Ctrl-C it keeps what it has. The other inputs may not share a pipe with a log.
+func (f *logFlags) read(e *env, others []string) error {
+	if f.log != nil {
+		return nil
+	}
+	if i := slices.Index(f.logs, outfile.Standard); i >= 0 && slices.Contains(slices.Concat(f.logs[i+1:], others), outfile.Standard) {
+		return usagef("standard input can be read only once")
+	}
+	f.log = new(applog.Log)
 	for _, name := range f.names {
-		warnings, err := log.Names.ReadFile(name)
+		warnings, err := f.log.Names.ReadFile(name)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, warning := range warnings {
 			e.warnf("%s", warning)
 		}
 	}
 	for _, name := range f.logs {
-		err := e.readLog(ctx, log, name)
+		err := e.readLog(f.cmd.Context(), f.log, name)
 		if errors.Is(err, context.Canceled) {
 			e.warnf("interrupted: the logs were not read to their end")
 			break
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return log, nil
+	return nil
 }
 
 func (e *env) readLog(ctx context.Context, log *applog.Log, name string) error {

@@ -176,10 +176,11 @@ gpu7:812:812 [1] NCCL INFO comm 0x1 rank 9 nranks 16 cudaDev 1
 gpu7:812:812 [1] NCCL INFO comm 0x2 rank 1 nranks 2 cudaDev 1
 gpu7:812:902 [1] `+retry+" localGid ::ffff:192.0.2.21 remoteGids::ffff:192.0.2.22")
 	for address, want := range map[string]string{
-		"203.0.113.7": " (gpu7, ranks 8-9)", "192.0.2.21": " (gpu7, ranks 8-9)", "fe80::8": " (gpu8)", "192.0.2.22": "",
+		"203.0.113.7": "gpu7[8 9]", "192.0.2.21": "gpu7[8 9]", "fe80::8": "gpu8[]", "192.0.2.22": "[]",
 	} {
-		if got := l.Names.Label(address); got != address+want {
-			t.Errorf("%s, want %s", got, address+want)
+		name := l.Names.Name(address)
+		if got := fmt.Sprint(name, l.Names.Ranks(name)); got != want {
+			t.Errorf("%s is %s, want %s", address, got, want)
 		}
 	}
 }

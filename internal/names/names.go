@@ -51,7 +51,7 @@ func (t *Table) Add(address, name string, aliases ...string) {
 	}
 	t.names[address] = strings.Clone(words.Safe(name))
 	for _, name := range append([]string{name}, aliases[:min(len(aliases), maxAliases)]...) {
-		for _, key := range []string{strings.ToLower(name), short(name)} {
+		for _, key := range []string{strings.ToLower(name), Short(name)} {
 			if have := t.addresses[key]; len(key) <= maxName && (len(have) == 0 || have[len(have)-1] != address) {
 				t.addresses[strings.Clone(key)] = append(have, address)
 			}
@@ -71,7 +71,7 @@ func (t *Table) AddRank(host string, rank int) {
 	if t.hosts == nil {
 		t.hosts, t.ranks = map[int]string{}, map[string][]int{}
 	}
-	key := strings.Clone(short(host))
+	key := strings.Clone(Short(host))
 	at, _ := slices.BinarySearch(t.ranks[key], rank)
 	t.hosts[rank], t.ranks[key] = key, slices.Insert(t.ranks[key], at, rank)
 }
@@ -103,14 +103,12 @@ func (t *Table) Addresses(name string) []string {
 	}
 	name = strings.ToLower(strings.TrimSpace(name))
 	found := t.addresses[name]
-	if digits, ok := strings.CutPrefix(name, "rank"); ok && found == nil {
-		if rank, err := strconv.Atoi(strings.TrimSpace(digits)); err == nil {
-			found = t.addresses[t.hosts[rank]]
-		}
+	if rank, ok := parseRank(name); ok && found == nil {
+		found = t.addresses[t.hosts[rank]]
 	}
 	if found == nil {
 		// "gpu7.example.org" is the table's "gpu7", and never its "gpu7.example.com".
-		found = slices.DeleteFunc(slices.Clone(t.addresses[short(name)]), func(a string) bool { return strings.Contains(t.names[a], ".") })
+		found = slices.DeleteFunc(slices.Clone(t.addresses[Short(name)]), func(a string) bool { return strings.Contains(t.names[a], ".") })
 	}
 	var addresses []string
 	for _, address := range found {
@@ -129,30 +127,42 @@ func (t *Table) Ranks(host string) []int {
 	if t == nil {
 		return nil
 	}
-	return slices.Clone(t.ranks[short(host)])
+	return slices.Clone(t.ranks[Short(host)])
 }
 
-// Label writes an address with what is known of its host, as in
-// "192.0.2.1 (gpu7, ranks 8-15)".
-func (t *Table) Label(address string) string {
-	name := t.Name(address)
-	if name == "" {
-		return address
+// Ranks words some ranks, which are in order: "rank 3", "ranks 8-15" or "rank 3 and 7 more".
+func Ranks(ranks []int) string {
+	switch n := len(ranks); {
+	case n == 0:
+		return ""
+	case n == 1:
+		return fmt.Sprint("rank ", ranks[0])
+	case ranks[n-1]-ranks[0] == n-1:
+		return fmt.Sprintf("ranks %d-%d", ranks[0], ranks[n-1])
+	default:
+		return fmt.Sprintf("rank %d and %d more", ranks[0], n-1)
 	}
-	switch ranks := t.Ranks(name); {
-	case len(ranks) == 1:
-		name += fmt.Sprintf(", rank %d", ranks[0])
-	case len(ranks) > 1 && ranks[len(ranks)-1]-ranks[0] == len(ranks)-1:
-		name += fmt.Sprintf(", ranks %d-%d", ranks[0], ranks[len(ranks)-1])
-	case len(ranks) > 1:
-		name += fmt.Sprintf(", rank %d and %d more", ranks[0], len(ranks)-1)
-	}
-	return address + " (" + name + ")"
 }
 
-// short folds a name and cuts off its domain or, in a node description such as
+// Matches reports whether what a user typed means the host with that name and those ranks.
+func Matches(typed, name string, ranks []int) bool {
+	if rank, ok := parseRank(typed); ok && slices.Contains(ranks, rank) {
+		return true
+	}
+	// "gpu7.example.org" is "gpu7", and never "gpu7.example.com".
+	bothQualified := strings.ContainsAny(typed, ". ") && strings.ContainsAny(name, ". ")
+	return strings.EqualFold(typed, name) || !bothQualified && Short(typed) == Short(name)
+}
+
+func parseRank(s string) (int, bool) {
+	digits, ok := strings.CutPrefix(strings.ToLower(s), "rank")
+	rank, err := strconv.Atoi(strings.TrimSpace(digits))
+	return rank, ok && err == nil
+}
+
+// Short folds a name and cuts off its domain or, in a node description such as
 // "gpu7 mlx5_0", its device.
-func short(name string) string {
+func Short(name string) string {
 	if i := strings.IndexAny(name, ". "); i > 0 {
 		name = name[:i]
 	}

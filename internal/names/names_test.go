@@ -77,14 +77,14 @@ func TestRanks(t *testing.T) {
 		want string
 	}{{9, "rank 9"}, {8, "ranks 8-9"}, {8, "ranks 8-9"}, {12, "rank 8 and 2 more"}} {
 		table.AddRank("GPU7", step.rank)
-		if got := table.Label("192.0.2.1"); got != "192.0.2.1 (gpu7.example.org, "+step.want+")" {
+		if got := Ranks(table.Ranks(table.Name("192.0.2.1"))); got != step.want {
 			t.Errorf("after rank %d: %s", step.rank, got)
 		}
 	}
 	if got := table.Addresses("rank9"); !slices.Equal(got, []string{"192.0.2.1"}) || table.Addresses("rank1") != nil {
 		t.Errorf("rank9 is at %q", got)
 	}
-	if got := (*Table)(nil).Label("LID 7"); got != "LID 7" {
+	if got := (*Table)(nil).Name("LID 7"); got != "" {
 		t.Errorf("no table gives %q", got)
 	}
 }

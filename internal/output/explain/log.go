@@ -163,9 +163,7 @@ func whatIsHeld(e *applog.Error, m applog.Match, known *names.Table) string {
 }
 
 func named(e analyzer.Endpoint, known *names.Table) string {
-	if name := known.Name(e.Address); name != "" {
-		return e.String() + " (" + name + ")"
-	}
+	e.Name = cmp.Or(e.Name, known.Name(e.Address))
 	return e.String()
 }
 
