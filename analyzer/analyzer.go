@@ -25,6 +25,8 @@ type Options struct {
 	Relation RelationKind
 	// MaxConnections bounds the finished connections that are remembered, and likewise the open ones. 0 means 250,000.
 	MaxConnections int
+	// Names, if set, names hosts, and wins over the names that the captures hold.
+	Names Names
 }
 
 func (o *Options) tracking() track.Config {
@@ -33,7 +35,7 @@ func (o *Options) tracking() track.Config {
 
 // Analyzer follows the frames of one capture. It is not safe for concurrent use.
 type Analyzer struct {
-	name    string
+	opts    Options
 	dropped uint64
 	tracker *track.Tracker
 	decoder packet.Decoder
@@ -45,7 +47,7 @@ type Analyzer struct {
 func New(opts Options) *Analyzer {
 	config := opts.tracking()
 	config.Trails = true
-	return &Analyzer{name: opts.Name, tracker: track.New(config)}
+	return &Analyzer{opts: opts, tracker: track.New(config)}
 }
 
 // Add takes in the next frame, and does not keep its bytes. A frame whose Number is 0 is numbered by its position.
@@ -68,5 +70,5 @@ func (a *Analyzer) Advance(now time.Time) { a.tracker.Advance(now.UnixNano()) }
 
 // Report returns a snapshot. It takes time in proportion to the number of connections, and frames may follow it.
 func (a *Analyzer) Report() *Report {
-	return buildReport(&source{inputs: []input{{name: a.name, info: capture.Info{Dropped: a.dropped}}}, vantages: []*record.Snapshot{a.tracker.Snapshot()}})
+	return buildReport(&source{opts: a.opts, inputs: []input{{name: a.opts.Name, info: capture.Info{Dropped: a.dropped}}}, vantages: []*record.Snapshot{a.tracker.Snapshot()}})
 }

@@ -37,10 +37,11 @@ func buildReport(from *source) *Report {
 	b := builder{
 		report: &Report{
 			Schema: Schema, Captures: describeCaptures(from.inputs, vantages), Relations: []Relation{}, Paths: []Path{},
-			Findings: []Finding{}, Exchanges: []Exchange{}, Evictions: []Eviction{}, source: from,
+			Findings: []Finding{}, Exchanges: []Exchange{}, Evictions: []Eviction{}, Hosts: []Host{}, source: from,
 		},
 		job: evidence.NewJob(vantages, from.clocks()), halted: map[record.HostPair]bool{},
 	}
+	b.learnNames()
 	judgements := b.judge(connections)
 	b.report.Connections = <-listed
 	for _, j := range judgements {
@@ -58,6 +59,7 @@ func buildReport(from *source) *Report {
 	if from.placed != nil {
 		from.describePlacement(b.report)
 	}
+	b.report.NameHosts(from.opts.Names)
 	return b.report
 }
 

@@ -51,7 +51,11 @@ type Connection struct {
 
 	joined join.Connection
 	lost   *[]check.TimeLost
+	saved  *Detail
 }
+
+// SetDetail gives a connection that was read from a saved report what [Connection.Detail] is to return.
+func (c *Connection) SetDetail(d Detail) { c.saved = &d }
 
 // Endpoint is one end of a connection.
 type Endpoint struct {
@@ -61,12 +65,18 @@ type Endpoint struct {
 	QP uint32 `json:"qp,omitempty"`
 	// Port is the RDMA-CM or TCP port, or 0.
 	Port uint16 `json:"port,omitempty"`
+	// Name is that of the host, if it is known.
+	Name string `json:"name,omitempty"`
 }
 
 // String gives the address with the port if there is one, or else with the QP:
 // "192.0.2.1:4420", "[fe80::1]:4420", "LID 7 port 4420" or "LID 7 QP 0x11".
+// With a name it is as in "gpu7 (192.0.2.1:4420)".
 func (e Endpoint) String() string {
-	switch {
+	switch name := e.Name; {
+	case name != "":
+		e.Name = ""
+		return name + " (" + e.String() + ")"
 	case e.Port != 0 && strings.HasPrefix(e.Address, "LID"):
 		return fmt.Sprintf("%s port %d", e.Address, e.Port)
 	case e.Port != 0:
@@ -112,6 +122,11 @@ type Direction struct {
 	ECNMarked    uint64 `json:"ecn_marked"`
 	// Latency runs from a request to its answer, at the point of capture. Resent requests are left out.
 	Latency Latency `json:"latency"`
+	// UDPSourcePort, which switches choose a path by, and the MAC addresses are those of this
+	// side's first packet, at the point of capture. They are zero where there are none.
+	UDPSourcePort  uint16 `json:"udp_source_port,omitempty"`
+	SourceMAC      string `json:"source_mac,omitempty"`
+	DestinationMAC string `json:"destination_mac,omitempty"`
 }
 
 // Operation counts the messages of one kind.

@@ -29,6 +29,7 @@ func (d *Detail) describeStream(s *join.Views) {
 	for _, r := range record.Roles {
 		side := &s.Witness[r].Sides[r]
 		parties[r] = party{role: r, Side: side, wire: &side.Wire}
+		d.Directions[r].describeAddressing(&side.Wire)
 	}
 	d.addParameters(&parties, streamParameters(s))
 	d.describeGreeting(s.Setup.Service, stream.Request)

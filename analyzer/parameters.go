@@ -49,11 +49,9 @@ func (d *Detail) describeParameters(s *join.Views) {
 	for _, r := range record.Roles {
 		p := &parties[r]
 		*p = party{role: r, Side: &s.Witness[r].Sides[r], handshake: s.Setup.Handshake}
-		p.wire = &p.Wire
+		p.wire = wireOf(s, r)
+		d.Directions[r].describeAddressing(p.wire)
 		if h := p.handshake; h != nil {
-			if p.Packets == 0 && r == record.Client && h.Saw(record.REQ) {
-				p.wire = &h.Wire
-			}
 			if h.Offer.Known {
 				p.offer = h.Offer
 			}

@@ -30,6 +30,8 @@ type Report struct {
 	Datagrams []DatagramFlow `json:"-"`
 	// Evictions lists what was forgotten to stay within the limits.
 	Evictions []Eviction `json:"evictions"`
+	// Hosts lists the report's addresses that have a name, sorted as text.
+	Hosts []Host `json:"hosts"`
 
 	source *source
 }
@@ -37,6 +39,9 @@ type Report struct {
 // Capture describes one input and what it is worth.
 type Capture struct {
 	Name string `json:"name"`
+	// Host is where it was captured, if the file says. Label, if set, stands for it in place of a letter.
+	Host  string `json:"host,omitempty"`
+	Label string `json:"label,omitempty"`
 	// Format is the container and its compression, as in "pcapng, zstd".
 	Format  string    `json:"format"`
 	Start   time.Time `json:"start,omitzero"`

@@ -21,6 +21,10 @@ type Info struct {
 	MoreDamage int
 	// BytesRead is how much of the input was read, before decompression.
 	BytesRead int64
+	// Names are the first 65,536 entries of a pcapng's name blocks, which must not be changed.
+	// Host is where it was captured, if it says. Both are untrusted.
+	Names []Name
+	Host  string
 }
 
 // Damage is a stretch of a capture that could not be read.
@@ -60,6 +64,8 @@ type ledger struct {
 	damage []Damage
 	more   int
 	end    int64 // of the latest damage, listed or not
+	names  []Name
+	hosts  soleHost
 }
 
 // note records damage, as part of the previous stretch if the two touch.
@@ -82,5 +88,5 @@ func (l *ledger) note(d Damage) {
 func (l *ledger) info() Info {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return Info{Dropped: l.dropped.Load(), Damage: slices.Clone(l.damage), MoreDamage: l.more}
+	return Info{Dropped: l.dropped.Load(), Damage: slices.Clone(l.damage), MoreDamage: l.more, Names: slices.Clip(l.names), Host: l.hosts.name}
 }

@@ -120,6 +120,8 @@ func (p *pcapng) block(s *scan, kind uint32, at int, body []byte) (fault string)
 		p.interfaces = p.interfaces[:0]
 	case blockInterface:
 		return p.addInterface(body)
+	case blockNames:
+		p.names(&s.ledger, body)
 	case blockStatistics:
 		p.statistics(s, body)
 	case blockJournal, blockCustom, blockCustomNoCopy, blockSysdig, blockSysdigV2, blockSysdigV2Large:

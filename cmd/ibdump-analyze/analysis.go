@@ -15,9 +15,16 @@ type analysisFlags struct {
 	reads      []string
 	iwarpPorts []uint16
 	relation   string
+	known      logFlags
 }
 
 func (a *analysisFlags) register(cmd *cobra.Command) {
+	a.registerReading(cmd)
+	a.known.register(cmd)
+}
+
+// registerReading is register for a command that shows no names.
+func (a *analysisFlags) registerReading(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&a.reads, "read", "r", nil, "read this `FILE`, as an argument would")
 	flags.Var(list[uint16]{&a.iwarpPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
@@ -26,13 +33,16 @@ func (a *analysisFlags) register(cmd *cobra.Command) {
 		string(analyzer.RelationRotated), string(analyzer.RelationEnds), string(analyzer.RelationUnrelated))
 }
 
-// inputs returns the captures that -r and the arguments name.
+// inputs returns the captures that -r and the arguments name. It reads the names and the logs.
 func (a *analysisFlags) inputs(e *env, args []string) ([]string, error) {
+	if err := a.known.read(e, append(a.reads, args...)); err != nil {
+		return nil, err
+	}
 	return e.inputs(append(a.reads, args...))
 }
 
 func (a *analysisFlags) options() analyzer.Options {
-	options := analyzer.Options{IWARPPorts: a.iwarpPorts}
+	options := analyzer.Options{IWARPPorts: a.iwarpPorts, Names: a.known.hostNames()}
 	if a.relation != "auto" {
 		options.Relation = analyzer.RelationKind(a.relation)
 	}

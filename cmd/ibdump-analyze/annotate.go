@@ -43,6 +43,7 @@ compressed.`,
 	}
 	a.analysis.register(cmd)
 	a.selection.register(cmd)
+	a.selection.known = &a.analysis.known
 	a.anonymity.register(cmd)
 	a.anonymity.registerTranslation(cmd)
 	flags := cmd.Flags()
@@ -95,7 +96,7 @@ func (a *annotateFlags) checkOutputs(e *env, inputs []string) error {
 	case a.output == outfile.Standard && isTerminal(e.stdout):
 		return usagef("standard output is a terminal; name a file with -w, or pipe it on")
 	}
-	protected, err := a.anonymity.open(inputs)
+	protected, err := a.anonymity.open(append(a.analysis.known.files(), inputs...))
 	if err != nil {
 		return err
 	}
@@ -103,6 +104,9 @@ func (a *annotateFlags) checkOutputs(e *env, inputs []string) error {
 }
 
 func (a *annotateFlags) save(ctx context.Context, e *env, r *analyzer.Report) error {
+	if err := a.selection.check(r); err != nil {
+		return err
+	}
 	options := a.options
 	options.Application, options.Stdout = program+" "+versionText(), e.stdout
 	if a.selection.active() {

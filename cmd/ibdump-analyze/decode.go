@@ -51,7 +51,7 @@ handshake: it takes an ID from "report" on the same files, and analyses them fir
 
 func (f *decodeFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	f.analysis.register(cmd)
+	f.analysis.registerReading(cmd)
 	flags.BoolVarP(&f.verbose, "verbose", "V", false, "print every field")
 	choiceFlag(cmd, flags, &f.format, "format", "what to write", "text", "json")
 	flags.Var(list[packet.Addr]{&f.filter.Hosts, packet.ParseAddr}, "host", "only packets of this `ADDRESS`: an IP address, GID or LID")

@@ -26,7 +26,7 @@ GOOD and BAD are each a capture, or a folder with the captures of one run.`,
 		Example: `  ibdump-analyze diff perftest.pcap my-program.pcap
   ibdump-analyze diff monday/ tuesday/ --format json`,
 	}
-	analysis.register(cmd)
+	analysis.registerReading(cmd)
 	choiceFlag(cmd, cmd.Flags(), &format, "format", "what to write", "text", "json")
 	cmd.Flags().StringVarP(&output, "output", "o", output, "write to this `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

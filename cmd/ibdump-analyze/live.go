@@ -130,6 +130,9 @@ func (l *liveFlags) checkStreams(e *env) error {
 
 // start opens the source before the file, so that a capture that cannot start overwrites nothing.
 func (l *liveFlags) start(ctx context.Context, e *env) (*live.Session, source.Info, error) {
+	if err := l.known.read(e, nil); err != nil {
+		return nil, source.Info{}, err
+	}
 	src, caveats, err := l.open(e)
 	if err != nil {
 		return nil, source.Info{}, err
@@ -139,6 +142,9 @@ func (l *liveFlags) start(ctx context.Context, e *env) (*live.Session, source.In
 	if l.write != "" {
 		options := recording(l.write, info)
 		options.RingBytes, options.RingFiles = int64(l.ringBytes), l.ringFiles
+		if !l.piped() { // A pipe may come from any host.
+			options.Host = device.Host(l.names...)
+		}
 		if l.write == outfile.Standard {
 			options.Name, options.Stream = "standard output", e.stdout
 		}

@@ -43,6 +43,7 @@ func (r *ringFlags) options() device.Options {
 }
 
 type liveFlags struct {
+	known logFlags
 	ringFlags
 	names          []string
 	method, clock  string
@@ -74,6 +75,7 @@ func (l *liveFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&l.config.Duration, "duration", 0, "stop after this `DURATION`, as in 90s or 8h")
 	choiceFlag(cmd, flags, &l.stopOn, "stop-on", "stop at a finding this bad", "error", "warning", "never")
 	flags.DurationVar(&l.config.StopDelay, "stop-delay", 2*time.Second, "go on for this `DURATION` after the finding that --stop-on waits for")
+	l.known.registerNames(cmd)
 	flags.IntVar(&l.config.Analysis.MaxConnections, "max-connections", live.DefaultMaxConnections, "remember at most `N` connections")
 	flags.Var(list[uint16]{&l.config.Analysis.IWARPPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
 
@@ -134,7 +136,7 @@ func (l *liveFlags) deviceOptions() device.Options {
 
 func (l *liveFlags) sessionConfig() live.Config {
 	config := l.config
-	config.SnapLength = l.snapLength
+	config.SnapLength, config.Analysis.Names = l.snapLength, l.known.hostNames()
 	if l.stopOn != "never" {
 		config.StopOn = analyzer.Severity(l.stopOn)
 	}

@@ -24,6 +24,7 @@ type outputFlags struct {
 func (v *outputFlags) register(cmd *cobra.Command) {
 	v.analysis.register(cmd)
 	v.selection.register(cmd)
+	v.selection.known = &v.analysis.known
 	v.anonymity.register(cmd)
 	cmd.Flags().StringVarP(&v.path, "output", "o", outfile.Standard, "write to this `FILE`")
 }
@@ -40,7 +41,7 @@ func (v *outputFlags) run(ctx context.Context, e *env, args []string, render ren
 	if err != nil {
 		return err
 	}
-	protected, err := v.anonymity.open(names)
+	protected, err := v.anonymity.open(append(v.analysis.known.files(), names...))
 	if err != nil {
 		return err
 	}
@@ -48,6 +49,9 @@ func (v *outputFlags) run(ctx context.Context, e *env, args []string, render ren
 	err = e.output(v.path, protected, func(w io.Writer) error {
 		rendered := false
 		err := v.analyze(ctx, e, names, func(ctx context.Context, r *analyzer.Report) error {
+			if err := v.selection.check(r); err != nil {
+				return err
+			}
 			o := e.reportOptions(v.path)
 			if v.selection.active() {
 				o.SelectedFrom = len(r.Connections)

@@ -35,6 +35,8 @@ type Options struct {
 	// interfaces, a frame's Interface is the index of one.
 	Application string
 	Interfaces  []Interface
+	// Host is recorded too, if it has a name.
+	Host pcapng.Host
 }
 
 // Interface is where frames come from.
@@ -101,7 +103,7 @@ func (r *Recorder) failed(err error) error {
 }
 
 func (r *Recorder) fileOptions() pcapng.Options {
-	options := pcapng.Options{Application: r.opts.Application}
+	options := pcapng.Options{Application: r.opts.Application, Host: r.opts.Host}
 	for _, iface := range r.opts.Interfaces {
 		options.InterfaceNames = append(options.InterfaceNames, iface.Name)
 	}

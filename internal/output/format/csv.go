@@ -18,6 +18,7 @@ var csvHeader = []string{
 	"fabric", "transport", "service", "pairing", "start", "duration_s", "packets", "bytes", "resent",
 	"sequence_naks", "rnr_naks", "fatal_naks", "cnps", "ecn_marked", "time_lost_s",
 	"client_goodput_bytes_per_s", "server_goodput_bytes_per_s", "wireshark_filter",
+	"client_name", "server_name", "client_udp_source_port", "server_udp_source_port", "client_mac", "server_mac",
 }
 
 // CSV writes a header, and a row for each of the report's connections in the list.
@@ -51,7 +52,9 @@ func csvRow(r *analyzer.Report, c *connection, d *analyzer.Detail) []string {
 		c.Start.UTC().Format(time.RFC3339Nano), seconds(c.End.Sub(c.Start)), decimal(c.Packets), decimal(c.Bytes), decimal(c.Resent),
 		decimal(client.SequenceNAKs+server.SequenceNAKs), decimal(client.RNRNAKs+server.RNRNAKs), decimal(client.FatalNAKs+server.FatalNAKs),
 		decimal(client.CNPs+server.CNPs), decimal(client.ECNMarked+server.ECNMarked), seconds(lost),
-		fmt.Sprintf("%.0f", client.Goodput), fmt.Sprintf("%.0f", server.Goodput), inert(d.WiresharkFilter))
+		fmt.Sprintf("%.0f", client.Goodput), fmt.Sprintf("%.0f", server.Goodput), inert(d.WiresharkFilter),
+		inert(c.Client.Name), inert(c.Server.Name), ifKnown(uint64(client.UDPSourcePort)), ifKnown(uint64(server.UDPSourcePort)),
+		inert(client.SourceMAC), inert(server.SourceMAC))
 }
 
 func decimal(n uint64) string        { return strconv.FormatUint(n, 10) }

@@ -24,6 +24,7 @@ func JSON(w io.Writer, r *analyzer.Report) error {
 		j.subnets(r.Subnets)
 	}
 	jsonList(j, "evictions", false, r.Evictions, itself)
+	jsonList(j, "hosts", false, r.Hosts, itself)
 	j.text("\n}\n")
 	return j.err
 }

@@ -30,6 +30,8 @@ type Options struct {
 	Application string
 	// InterfaceNames go by a frame's Interface. The last is given to all later ones too.
 	InterfaceNames []string
+	// Host is recorded if it has a name.
+	Host Host
 	// KeepNumbers writes a placeholder for each number that the frames skip, so
 	// that Wireshark numbers them as it does in the file they came from.
 	KeepNumbers bool
@@ -74,6 +76,7 @@ func NewWriter(out io.Writer, options Options) *Writer {
 	b.comments(options.MoreComments)
 	b.text(sectionApplication, options.Application)
 	_ = w.finish() // out keeps the error.
+	w.host(options.Host)
 	return w
 }
 

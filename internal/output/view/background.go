@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -98,7 +97,7 @@ func (b *background) warnings() []Remark {
 			case n > maxCaptures:
 				warning = CaptureName(b.report, i) + ": " + warning
 			case n > 1:
-				warning = ladder.CaptureLetter(i) + ": " + warning
+				warning = b.report.CaptureLabel(i) + ": " + warning
 			}
 			remarks = append(remarks, Remark{"warning", warning, true})
 		}
@@ -113,7 +112,7 @@ func (b *background) paths() {
 		paths, more = atMost(paths, maxPaths)
 	}
 	for i := range paths {
-		b.remarks = append(b.remarks, Remark{Label: "path", Text: PathLine(&paths[i])})
+		b.remarks = append(b.remarks, Remark{Label: "path", Text: PathLine(b.report, &paths[i])})
 	}
 	if more > 0 {
 		b.leftOut = append(b.leftOut, words.Count(more, "more path"))

@@ -5,11 +5,10 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// CaptureName is a capture's name, after its letter if there are several.
+// CaptureName is a capture's name, after its label if there are several.
 func CaptureName(r *analyzer.Report, index int) string {
 	name := words.Safe(r.Captures[index].Name)
 	if name == "-" {
@@ -18,7 +17,7 @@ func CaptureName(r *analyzer.Report, index int) string {
 	if len(r.Captures) == 1 {
 		return name
 	}
-	return ladder.CaptureLetter(index) + " = " + name
+	return r.CaptureLabel(index) + " = " + name
 }
 
 // Worth says what a capture holds, and counts its flaws.
@@ -76,7 +75,7 @@ func total(captures []analyzer.Capture) analyzer.Capture {
 }
 
 // PathLine says what became of the packets from one host to another.
-func PathLine(p *analyzer.Path) string {
+func PathLine(r *analyzer.Report, p *analyzer.Path) string {
 	parts := []string{words.Number(p.Sent) + " sent", words.Number(p.Arrived) + " arrived", words.Number(p.Lost) + " lost"}
 	note := func(n uint64, what string) {
 		if n > 0 {
@@ -86,7 +85,7 @@ func PathLine(p *analyzer.Path) string {
 	note(p.Reordered, "reordered")
 	note(p.NotCaptured, "only missed by a capture")
 	note(p.Unknown, "of unknown fate")
-	text := fmt.Sprintf("%s → %s: %s", p.From, p.To, strings.Join(parts, ", "))
+	text := fmt.Sprintf("%s → %s: %s", r.Host(p.From), r.Host(p.To), strings.Join(parts, ", "))
 	if p.Estimated {
 		text += " (estimated from a sample)"
 	}

@@ -104,7 +104,7 @@ func Filters(r *analyzer.Report, f *analyzer.Finding) []Remark {
 			continue
 		}
 		seen = append(seen, e.Capture)
-		name := ladder.CaptureLetter(e.Capture)
+		name := r.CaptureLabel(e.Capture)
 		if len(r.Captures) > maxCaptures {
 			name = CaptureName(r, e.Capture) // The report has not listed them.
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/names"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -43,8 +44,8 @@ func Overview(r *analyzer.Report, c *analyzer.Connection, d *analyzer.Detail) []
 		moved += fmt.Sprintf("; %s resent (%s)", words.Number(c.Resent), words.Percent(c.Resent, c.Packets))
 	}
 	remarks := []Remark{
-		{Label: "client", Text: endpoint(c.Client)},
-		{Label: "server", Text: endpoint(c.Server)},
+		{Label: "client", Text: endpoint(r, c.Client)},
+		{Label: "server", Text: endpoint(r, c.Server)},
 		{Label: "fabric", Text: Carrier(c)},
 		{Label: "pairing", Text: pairings[c.Pairing]},
 		{Label: "time", Text: words.Duration(c.End.Sub(c.Start)) + " from " + Timestamp(c.Start)},
@@ -60,11 +61,15 @@ func Overview(r *analyzer.Report, c *analyzer.Connection, d *analyzer.Detail) []
 	return remarks
 }
 
-func endpoint(e analyzer.Endpoint) string {
-	if e.QP == 0 {
-		return e.String()
+func endpoint(r *analyzer.Report, e analyzer.Endpoint) string {
+	text := WithoutQP(e)
+	if e.QP != 0 {
+		text += fmt.Sprintf(", QP %#x (%d)", e.QP, e.QP)
 	}
-	return fmt.Sprintf("%s, QP %#x (%d)", WithoutQP(e), e.QP, e.QP)
+	if ranks := r.Host(e.Address).Ranks; len(ranks) > 0 {
+		text += ", " + names.Ranks(ranks)
+	}
+	return text
 }
 
 func parameters(d *analyzer.Detail) Section {
@@ -96,6 +101,11 @@ func traffic(d *analyzer.Detail) Section {
 	count := func(name string, n func(*direction) uint64) {
 		row(name, func(d *direction) string { return unlessZero(n(d), words.Number) })
 	}
+	row("UDP source port", func(d *direction) string {
+		return unlessZero(uint64(d.UDPSourcePort), func(n uint64) string { return fmt.Sprint(n) })
+	})
+	row("source MAC", func(d *direction) string { return d.SourceMAC })
+	row("destination MAC", func(d *direction) string { return d.DestinationMAC })
 	count("packets sent", func(d *direction) uint64 { return d.Packets })
 	for _, name := range []string{"SEND", "WRITE", "READ", "ATOMIC"} {
 		row(name, func(d *direction) string { return operation(d, name) })
