@@ -226,7 +226,7 @@ func (s *connectionScreen) title() line { return s.heading(s.m.titleWidth()) }
 // heading keeps the ends of both addresses, and drops the fabric if it must.
 func (s *connectionScreen) heading(width int) line {
 	t, c := s.m.theme, s.connection
-	l := line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, {string(c.Verdict), verdictInk[c.Verdict]}, blank(columnGutter)}
+	l := line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, verdictOf(c), blank(columnGutter)}
 	if all := inked(plain, t.clean(view.Ends(c)+"  "+view.Carrier(c))); l.width()+all.width() <= width {
 		return append(l, all...)
 	}
@@ -268,7 +268,11 @@ func (s *connectionScreen) pinnedText(t *theme, width int) []line {
 
 func (s *connectionScreen) findingsText(t *theme, width int) []line {
 	if len(s.findings) == 0 {
-		return append([]line{inked(quiet, "No check found anything on this connection.")}, overviewText(t, s.report, s.connection, &s.detail, width)...)
+		nothing := "No check found anything on this connection."
+		if s.connection.Verdict == analyzer.VerdictUnknown {
+			nothing = "The packets show too little to judge this connection."
+		}
+		return append(t.wrap(inked(quiet, nothing), width, 0), overviewText(t, s.report, s.connection, &s.detail, width)...)
 	}
 	lines := s.pinnedText(t, width)
 	for _, f := range s.findings[1:] {

@@ -37,6 +37,12 @@ func TestFoldsOpenAPageAtATime(t *testing.T) {
 	d.press("g", "jjj", "enter").shows("4/7")
 }
 
+func TestEnlargingTakesThePaneJustChosen(t *testing.T) {
+	d := open(t, testReport(), small).press("enter", "4", "z").shows("client's PSNs").lacks("Ladder")
+	d.press("z").shows("client's PSNs", "Ladder")
+	d.press("esc", "4", "j", "z").shows("Ladder").lacks("client's PSNs")
+}
+
 func TestClocks(t *testing.T) {
 	d := open(t, testReport(), small).press("enter", "jjj").pointsAt("0.655450")
 	d.press("w").pointsAt("0.657460").shows("the capture's first packet")

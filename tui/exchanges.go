@@ -122,7 +122,7 @@ func (p *exchangeTable) set(r *analyzer.Report) {
 	old, f := p.selected(), parseFilter(p.filter)
 	p.report, p.rows = r, nil
 	for i := range r.Exchanges {
-		if e := &r.Exchanges[i]; len(f) == 0 || f.matches(searchableExchange(e)) {
+		if e := &r.Exchanges[i]; len(f) == 0 || f.matches(searchableExchange(e)...) {
 			p.rows = append(p.rows, e)
 		}
 	}

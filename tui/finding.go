@@ -19,6 +19,14 @@ func headline(f *analyzer.Finding) line {
 	return labelled(severityInk[f.Severity], view.Tag(f), view.Headline(f))
 }
 
+// brief is the headline and where to look, for a list of findings.
+func brief(f *analyzer.Finding) line {
+	if suspects := view.Suspects(f); suspects != "" {
+		return append(headline(f), span{"  " + view.SuspectsLabel + ": ", strong}, span{suspects, plain})
+	}
+	return headline(f)
+}
+
 func findingText(t *theme, r *analyzer.Report, f *analyzer.Finding, current frameID, width int) []line {
 	return append(t.wrap(headline(f), width, 2), findingBody(t, r, f, current, width)...)
 }
@@ -40,7 +48,7 @@ func findingBody(t *theme, r *analyzer.Report, f *analyzer.Finding, current fram
 	}
 	for _, remark := range slices.Concat(view.Remarks(f), view.Filters(r, f)) {
 		i := quiet
-		if remark.Label == "next" {
+		if remark.Label == view.NextLabel || remark.Label == view.SuspectsLabel {
 			i = strong
 		}
 		add(labelled(i, remark.Label, remark.Text))

@@ -105,7 +105,7 @@ var keyMap = []struct {
 		bind(actPane3, "3", "declared and observed parameters", "3"),
 		bind(actPane4, "4", "the plot of PSN against time", "4"),
 		bind(actPane5, "5", "the check's explanation", "5"),
-		bind(actMaximize, "z", "give the pane the whole screen, or take it back", "z"),
+		bind(actMaximize, "z", "enlarge the pane just chosen or moved in, or restore it", "z"),
 		bind(actClock, "w", "count time from the connection, the capture or the row above", "w"),
 		bind(actZoomIn, "+", "zoom the plot in, around the selected packet", "+", "="),
 		bind(actZoomOut, "-", "zoom it out", "-"),

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -18,7 +17,7 @@ type connection = analyzer.Connection
 
 var connectionColumns = []column[*connection]{
 	{title: "ID", right: true, cell: func(c *connection) string { return strconv.Itoa(c.ID) }},
-	{title: "VERDICT", cell: func(c *connection) string { return string(c.Verdict) }, ink: func(c *connection) ink { return verdictInk[c.Verdict] }},
+	{title: "VERDICT", cell: func(c *connection) string { return verdictOf(c).text }, ink: func(c *connection) ink { return verdictOf(c).ink }},
 	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return view.WithoutQP(c.Client) }},
 	{title: "SERVER", elastic: true, cell: func(c *connection) string { return view.WithoutQP(c.Server) }},
 	{title: "QPS", spare: 1, cell: view.QPPair},
@@ -32,19 +31,14 @@ var connectionColumns = []column[*connection]{
 	{title: "CAUSE", cell: func(c *connection) string { return c.Cause }},
 }
 
-// withPort lets a filter find ":4420" after any kind of address.
-func withPort(e analyzer.Endpoint) string {
-	if e.Port == 0 {
-		return e.Address
-	}
-	return net.JoinHostPort(e.Address, strconv.Itoa(int(e.Port)))
-}
+// retrying reports whether the capture ends before a connection's retries do. Its verdict is then unknown, yet it is not fine.
+func retrying(c *connection) bool { return c.Verdict == analyzer.VerdictUnknown && c.Cause != "" }
 
-func qpName(qp uint32) string {
-	if qp == 0 {
-		return ""
+func verdictOf(c *connection) span {
+	if retrying(c) {
+		return span{string(c.Verdict) + ", retrying", warning}
 	}
-	return fmt.Sprintf("%#x", qp)
+	return span{string(c.Verdict), verdictInk[c.Verdict]}
 }
 
 // order is a way to sort connections. Ties stay in the order of their IDs.
@@ -125,7 +119,10 @@ type listing struct {
 func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, error) {
 	l := &listing{report: r, query: q, summary: view.Summarize(r), caveats: view.Caveats(r), connections: view.InOrder(r)}
 	if f := parseFilter(q.filter); len(f) > 0 {
-		l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool { return ctx.Err() != nil || !f.matches(searchable(c)) })
+		tags := tagsByConnection(r)
+		l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool {
+			return ctx.Err() != nil || !f.matches(append(searchable(c), tags[c.ID]...)...)
+		})
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -138,10 +135,32 @@ func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, err
 	return l, nil
 }
 
+// tagsByConnection has the tags of each connection's findings, of which its cause is only the worst.
+func tagsByConnection(r *analyzer.Report) map[int][]string {
+	tags := map[int][]string{}
+	for i := range r.Findings {
+		tag := view.Tag(&r.Findings[i])
+		for _, id := range r.Findings[i].Connections {
+			tags[id] = append(tags[id], tag)
+		}
+	}
+	return tags
+}
+
 func searchable(c *connection) []string {
 	return []string{
-		"#" + strconv.Itoa(c.ID), string(c.Verdict), c.Cause, c.Fabric, c.Transport, c.Service,
-		c.Client.Address, withPort(c.Client), qpName(c.Client.QP),
-		c.Server.Address, withPort(c.Server), qpName(c.Server.QP),
+		"#" + strconv.Itoa(c.ID), verdictOf(c).text, c.Cause, view.Carrier(c), view.QPPair(c), spellings(c.Client), spellings(c.Server),
 	}
+}
+
+// spellings has the ways in which the viewer and the user's other tools write an endpoint.
+func spellings(e analyzer.Endpoint) string {
+	text := e.Address + "\n" + e.String()
+	if e.Port != 0 {
+		text += fmt.Sprintf("\nport %d :%[1]d", e.Port)
+	}
+	if e.QP != 0 {
+		text += fmt.Sprintf("\nqp %#x %[1]d", e.QP)
+	}
+	return text
 }

@@ -44,12 +44,49 @@ func TestFilter(t *testing.T) {
 		"#3":                                {3},
 		"LID 7":                             {4},
 		"lid 1":                             nil,
-		"failed healthy":                    nil,
+		"QP 0x102":                          {2},
+		"qp 258":                            {2},
+		"0X0102":                            {2},
+		"258":                               {2},
+		"25":                                nil,
+		"0x12/0x102":                        {2},
+		"192.0.2.10 -> 192.0.2.1":           {2},
+		"192.0.2.9:40001 → 192.0.2.1:7471":  {1},
+		"192.0.2.1:747":                     nil,
+		"192.0.2.10:7471":                   nil,
+		"[2001:db8:0:1:ba59:9fff:fe1a:77c2]:7471": {3},
+		"2001:db8:0:1:ba59:9fff:fe1a:77c":         nil,
+		"port 40002":                              {2},
+		"Connection 2":                            {2},
+		"RoCE v2, RC failed":                      {2},
+		"warning[packet-loss]":                    {3},
+		"failed qp":                               {2},
+		"!lid 0x7":                                {1, 2, 3},
+		"failed healthy":                          nil,
 	} {
 		if diff := cmp.Diff(want, listedIDs(t, r, query{filter: text, order: orderByID})); diff != "" {
 			t.Errorf("%q (-want +got):\n%s", text, diff)
 		}
 	}
+}
+
+func TestRetriesThatOutlastTheCaptureAreNotShownAsFine(t *testing.T) {
+	r := crowdedReport(3)
+	r.Connections[0].Verdict = analyzer.VerdictUnknown
+	r.Connections[1].Verdict, r.Connections[1].Cause = analyzer.VerdictUnknown, "peer-silent"
+	d := open(t, r, small).shows("UNKNOWN: 1 of 3 connections had retries open").pointsAt("2  unknown, retrying")
+	d.press("enter").shows("Connection 2  unknown, retrying")
+	d.press("esc", "j", "enter", "1").shows("too little to judge").lacks("retrying")
+	if diff := cmp.Diff([]int{2}, listedIDs(t, r, query{filter: "retrying"})); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSuspectsShowWhereNoPreviewFits(t *testing.T) {
+	r := crowdedReport(100)
+	r.Findings = testReport().Findings[:1]
+	r.Findings[0].Suspects = []analyzer.Suspect{{Name: "leaf3", Port: 17}}
+	open(t, r, size{120, 24}).lacks("first attempt").shows("look at: leaf3 port 17")
 }
 
 func TestOrders(t *testing.T) {

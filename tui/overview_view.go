@@ -78,7 +78,7 @@ func (o *overview) findingsPane(s size) []line {
 		return nil
 	}
 	rows := list{len(findings), func(i int) []line {
-		return t.wrap(headline(&findings[i]), s.width-gutterWidth, 2)
+		return t.wrap(brief(&findings[i]), s.width-gutterWidth, 2)
 	}, pointerIf(o.onFindings, pointerHidden)}
 	lines := o.findings.draw(t, rows, s)
 	return append([]line{t.rule(paneTitle("Findings", o.onFindings), o.findings.position(len(findings)), s.width)}, lines...)

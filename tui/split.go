@@ -3,6 +3,7 @@ package tui
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A split is side by side from wideScreen on, and otherwise one above the other:
@@ -39,6 +40,8 @@ type split struct {
 	chosen    int
 	onSide    bool
 	maximized bool
+	// justChosen is set from choosing a side pane, which leaves the keys with the main one, until that gets any.
+	justChosen bool
 }
 
 func (s *split) side() pane { return s.tabs[s.chosen].pane }
@@ -47,9 +50,9 @@ func (s *split) side() pane { return s.tabs[s.chosen].pane }
 func (s *split) act(a action) {
 	switch n := len(s.tabs); a {
 	case actFocus:
-		s.onSide = !s.onSide
+		s.onSide, s.justChosen = !s.onSide, false
 	case actMaximize:
-		s.maximized = !s.maximized
+		s.onSide, s.maximized = s.onSide || s.justChosen, !s.maximized
 	case actPaneNext:
 		s.choose((s.chosen + 1) % n)
 	case actPanePrevious:
@@ -62,6 +65,7 @@ func (s *split) act(a action) {
 		if s.onSide {
 			s.side().act(a)
 		} else {
+			s.justChosen = false
 			s.main.pane.act(a)
 		}
 	}
@@ -69,14 +73,14 @@ func (s *split) act(a action) {
 
 func (s *split) choose(tab int) {
 	if tab < len(s.tabs) {
-		s.chosen, s.onSide = tab, s.onSide || s.maximized
+		s.chosen, s.onSide, s.justChosen = tab, s.onSide || s.maximized, true
 	}
 }
 
 // retreat returns to the main pane in its usual place, and reports whether it was not there.
 func (s *split) retreat() bool {
 	moved := s.onSide || s.maximized
-	s.onSide, s.maximized = false, false
+	s.onSide, s.maximized, s.justChosen = false, false, false
 	return moved
 }
 
@@ -88,7 +92,17 @@ func (s *split) hints(own ...hint) []hint {
 	if s.onSide || !s.maximized {
 		hints = append(hints, s.side().hints()...)
 	}
-	return slices.Concat(hints, own, []hint{{actMaximize, "maximize"}})
+	return slices.Concat(hints, []hint{{actMaximize, s.maximizeHint()}}, own)
+}
+
+func (s *split) maximizeHint() string {
+	switch {
+	case s.maximized:
+		return "restore"
+	case s.onSide || s.justChosen:
+		return "enlarge " + strings.ToLower(s.tabs[s.chosen].name)
+	}
+	return "enlarge"
 }
 
 func (s *split) view(t *theme, all size) []line {

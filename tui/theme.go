@@ -29,7 +29,8 @@ const (
 
 var (
 	verdictInk = map[analyzer.Verdict]ink{
-		analyzer.VerdictFailed: bad, analyzer.VerdictStalled: bad, analyzer.VerdictDegraded: warning, analyzer.VerdictHealthy: good,
+		analyzer.VerdictFailed: bad, analyzer.VerdictStalled: bad, analyzer.VerdictDegraded: warning,
+		analyzer.VerdictUnknown: accent, analyzer.VerdictHealthy: good,
 	}
 	severityInk = map[analyzer.Severity]ink{analyzer.SeverityError: bad, analyzer.SeverityWarning: warning, analyzer.SeverityNote: accent}
 	toneInk     = map[ladder.Tone]ink{
