@@ -15,8 +15,11 @@ import (
 // maxAlso is how many of a finding's other connections are named.
 const maxAlso = 8
 
-// NextLabel is the label of the remarks that say what to do.
-const NextLabel = "next"
+// The labels of the remarks that say where to look, and what to do.
+const (
+	SuspectsLabel = "look at"
+	NextLabel     = "next"
+)
 
 // Tag is what leads a finding, as in "error[no-listener]".
 func Tag(f *analyzer.Finding) string { return fmt.Sprintf("%s[%s]", f.Severity, f.Check) }
@@ -39,7 +42,7 @@ func Remarks(f *analyzer.Finding) []Remark {
 	}
 	add("", f.Symptom)
 	add("when", when(f))
-	add("look at", suspects(f))
+	add(SuspectsLabel, Suspects(f))
 	for _, note := range f.Notes {
 		add("note", note)
 	}
@@ -60,7 +63,8 @@ func Remarks(f *analyzer.Finding) []Remark {
 	return remarks
 }
 
-func suspects(f *analyzer.Finding) string {
+// Suspects says where to look, likeliest first. It is "" if the packets point at nobody.
+func Suspects(f *analyzer.Finding) string {
 	var names []string
 	for _, s := range f.Suspects {
 		name := cmp.Or(s.Name, s.Address)

@@ -8,8 +8,8 @@ import (
 )
 
 // WorstFirst orders connections by verdict. Among the degraded, those that
-// resent the most come first, among the healthy the busiest, and among others
-// the oldest.
+// resent the most come first, among the unknown those that were retrying, among
+// the healthy the busiest, and among others the oldest.
 func WorstFirst(a, b *analyzer.Connection) int {
 	if a.Verdict != b.Verdict {
 		return b.Verdict.Rank() - a.Verdict.Rank()
@@ -17,6 +17,8 @@ func WorstFirst(a, b *analyzer.Connection) int {
 	switch a.Verdict {
 	case analyzer.VerdictDegraded:
 		return cmp.Or(cmp.Compare(b.Resent, a.Resent), a.ID-b.ID)
+	case analyzer.VerdictUnknown:
+		return cmp.Or(min(len(b.Cause), 1)-min(len(a.Cause), 1), a.ID-b.ID)
 	case analyzer.VerdictHealthy:
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), a.ID-b.ID)
 	}
