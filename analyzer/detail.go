@@ -67,22 +67,17 @@ func directionOf(side *record.Side) Direction {
 	if r.Packets > 0 && side.Wire.Fabric != 0 {
 		d.FirstPSN, d.LastPSN = uint32(r.FirstPSN), uint32(r.NextPSN.Add(-1))
 	}
-	// What was never acknowledged has no goodput, unless no acknowledgement could be expected.
-	end, unacknowledged := r.Progress, t.Unacknowledged
-	if r.Responses == 0 && t.Open == nil {
+	end := r.Progress
+	if r.Responses == 0 {
 		end = side.Last
-		clear(unacknowledged[:])
 	}
-	rate := func(bytes uint64) float64 {
-		if span := end.Since(r.First); end.Seen() && span > 0 {
-			return float64(bytes) / span.Seconds()
-		}
-		return 0
-	}
-	for verb, n := range r.Verbs {
-		if n != (record.Count{}) {
-			goodput := rate(n.Bytes - min(n.Bytes, unacknowledged[verb]))
-			d.Operations = append(d.Operations, Operation{record.Verb(verb).String(), n.Messages, n.Bytes, goodput})
+	for verb := range record.Verbs {
+		if n := r.Sent(verb); n != (record.Count{}) {
+			goodput := 0.0
+			if end.Seen() && r.First.Seen() {
+				goodput = perSecond(float64(r.Moved(verb).Bytes), end.Since(r.First))
+			}
+			d.Operations = append(d.Operations, Operation{verb.String(), n.Messages, n.Bytes, goodput})
 			d.Goodput += goodput
 		}
 	}

@@ -1,0 +1,73 @@
+package meter
+
+import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+
+// These limits hold for each vantage point. docs/stats.md lists them for users.
+const (
+	// firstFlows are measured from their first packet, which covers small captures whole.
+	firstFlows = 128
+	// busyPackets is how many packets a later flow sends before it is measured.
+	busyPackets = 128
+	// maxMeters bounds the open flows that are measured.
+	maxMeters = 512
+	// sharedBuckets bounds the timelines of the open flows together, and likewise those of the finished: 4 MB each.
+	sharedBuckets = 1 << 15
+	// histogramBuckets is about the room that a flow's histograms take, in buckets.
+	histogramBuckets = 64
+)
+
+// Budget is what the meters of one vantage point share. The zero value has given nothing out.
+type Budget struct {
+	made, open int
+	// buckets is the room that the open timelines may still take, and kept what the finished hold.
+	buckets, kept int
+}
+
+// Admits reports whether a flow that has sent so many packets is to be measured.
+func (b *Budget) Admits(packets uint64) bool {
+	return b.made < firstFlows || packets >= busyPackets && b.open < maxMeters
+}
+
+// New returns a meter for a flow that has sent some packets and bytes since a time. Release must follow.
+func (b *Budget) New(since, now int64, packets, bytes uint64) *Meter {
+	if b.made == 0 {
+		b.buckets = sharedBuckets
+	}
+	b.made, b.open = b.made+1, b.open+1
+	m := &Meter{budget: b}
+	if bytes > 0 {
+		bucket := m.usage.Timeline.Extend(now, record.ActiveTime(since, now, packets, 0), &b.buckets)
+		bucket.From, bucket.Packets, bucket.Bytes = min(since, now), packets, bytes
+	}
+	return m
+}
+
+// Release frees what New gave. The meter may be nil.
+func (b *Budget) Release(m *Meter) {
+	if m != nil {
+		b.open, b.buckets = b.open-1, b.buckets+m.usage.Timeline.Drawn()
+	}
+}
+
+// Keep charges for the measurements of a finished connection, or drops them if there is no room.
+func (b *Budget) Keep(c *record.Connection) {
+	for i := range c.Sides {
+		if side := &c.Sides[i]; b.kept+weight(side.Usage) > sharedBuckets {
+			side.Usage = nil
+		} else {
+			b.kept += weight(side.Usage)
+		}
+	}
+}
+
+// Forget undoes Keep.
+func (b *Budget) Forget(c *record.Connection) {
+	b.kept -= weight(c.Sides[record.Client].Usage) + weight(c.Sides[record.Server].Usage)
+}
+
+func weight(u *record.Usage) int {
+	if u == nil {
+		return 0
+	}
+	return len(u.Timeline.Buckets) + histogramBuckets
+}

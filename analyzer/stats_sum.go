@@ -1,0 +1,112 @@
+package analyzer
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+)
+
+// span is some bytes that moved between two times, of which only a part may have been active.
+type span struct {
+	from, to int64
+	active   time.Duration
+	bytes    float64
+}
+
+// maxEvenSpans bounds what a sum keeps of the senders that have no timeline.
+const maxEvenSpans = 1 << 11
+
+// sum adds up senders.
+type sum struct {
+	counts
+	sizes, times record.Histogram
+	worst        record.RoundTrip
+	spans        []span
+	// even holds those without a timeline, 1<<doublings to a span. They come in the order that they began.
+	even              []span
+	doublings, evenly int
+}
+
+func (t *sum) add(s *outflow) {
+	if s.packets == 0 && s.bytes == 0 {
+		return
+	}
+	t.bytes, t.messages, t.packets, t.roundTrips = t.bytes+s.bytes, t.messages+s.messages, t.packets+s.packets, t.roundTrips+s.roundTrips
+	t.resent, t.marked, t.cnps = t.resent+s.resent, t.marked+s.marked, t.cnps+s.cnps
+	t.estimated, t.approximate = t.estimated || s.estimated, t.approximate || s.approximate
+	if s.usage != nil && s.bytes > 0 {
+		t.sizes.Merge(&s.usage.Sizes)
+	} else if s.messages >= 1 {
+		t.sizes.AddMany(whole(s.bytes/s.messages), whole(s.messages))
+	}
+	if s.times != nil {
+		t.times.Merge(s.times)
+	} else {
+		t.times.AddMany(uint64(s.mean.Time), whole(s.roundTrips))
+	}
+	if s.worst.Time > t.worst.Time || t.worst == (record.RoundTrip{}) {
+		t.worst = s.worst
+	}
+	if t.spans = append(t.spans, s.spans...); s.even.bytes > 0 {
+		t.addEven(s.even)
+	}
+}
+
+func (t *sum) addEven(s span) {
+	if t.evenly++; (t.evenly-1)&(1<<t.doublings-1) != 0 {
+		t.even[len(t.even)-1].absorb(s)
+		return
+	}
+	if len(t.even) == maxEvenSpans {
+		for i := range maxEvenSpans / 2 {
+			t.even[i] = t.even[2*i]
+			t.even[i].absorb(t.even[2*i+1])
+		}
+		t.even, t.doublings = t.even[:maxEvenSpans/2], t.doublings+1
+	}
+	t.even = append(t.even, s)
+}
+
+func (s *span) absorb(other span) {
+	s.from, s.to, s.bytes = min(s.from, other.from), max(s.to, other.to), s.bytes+other.bytes
+	s.active = min(s.active+other.active, time.Duration(s.to-s.from))
+}
+
+func (t *sum) figures() Figures {
+	spans := slices.Concat(t.spans, t.even)
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	f := Figures{
+		Bytes: whole(t.bytes), Estimated: t.estimated, Approximate: t.approximate, Packets: whole(t.packets),
+		ResentShare: share(t.resent, t.packets), MarkedShare: share(t.marked, t.packets), CNPShare: share(t.cnps, t.packets),
+		Messages: MessageSizes{Count: whole(t.messages), P50: t.sizes.Quantile(0.5), Max: t.sizes.Max},
+		RoundTrip: RoundTrip{
+			Samples: whole(t.roundTrips), P50: time.Duration(t.times.Quantile(0.5)), P99: time.Duration(t.times.Quantile(0.99)),
+			Max: t.worst.Time, MaxCapture: t.worst.Frame.Capture(), MaxFrame: t.worst.Frame.Number(),
+		},
+	}
+	if t.messages > 0 {
+		f.Messages.Mean = whole(t.bytes / t.messages)
+	}
+	// Senders that are active at once count once. A packet that stands alone took no time that the capture shows.
+	var timed float64
+	var until int64
+	for i, s := range spans {
+		if i == 0 || until < s.from {
+			until = s.from
+		}
+		if end := s.from + int64(s.active); end > until {
+			f.Active, until = f.Active+time.Duration(end-until), end
+		}
+		if s.active > 0 {
+			timed += s.bytes
+		}
+	}
+	steps := flatten(spans)
+	f.Rate, f.Timeline = perSecond(timed, f.Active), coarsen(steps)
+	if f.Rate > 0 {
+		f.PeakRate = max(f.Rate, peakOf(steps))
+	}
+	return f
+}
