@@ -33,7 +33,7 @@ func listConnections(connections iter.Seq2[int, join.Connection], vantages []*re
 		for _, r := range record.Roles {
 			side := &s.Witness[r].Sides[r]
 			c.Packets += side.Packets - setup.Sides[r].Packets
-			c.Bytes += side.Requests.Bytes()
+			c.Bytes += j.Fullest(r, s.Witness[r]).Sides[r].Requests.Bytes()
 			c.Resent += side.Requests.Anomalies.Retransmitted
 		}
 		list = append(list, c)

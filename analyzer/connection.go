@@ -44,7 +44,7 @@ type Connection struct {
 	End     time.Time `json:"end"`
 	// Packets counts both directions, with the handshake.
 	Packets uint64 `json:"packets"`
-	// Bytes is the payload that was moved, resends left out.
+	// Bytes is the payload that was delivered, each byte once, whether or not the capture has it.
 	Bytes uint64 `json:"bytes"`
 	// Resent counts the packets that were sent again, in both directions.
 	Resent uint64 `json:"resent"`
@@ -108,7 +108,7 @@ type Direction struct {
 	Packets uint64 `json:"packets"`
 	// Operations lists those that were used. A READ's bytes flow the other way.
 	Operations []Operation `json:"operations"`
-	// Goodput is in bytes a second, from the first request to the last answer.
+	// Goodput is the bytes delivered a second, from the first request to the last answer. Idle time counts; see [Figures].
 	Goodput float64 `json:"goodput"`
 	// FirstPSN and LastPSN are 0 on iWARP and where no request was seen.
 	FirstPSN uint32 `json:"first_psn"`
@@ -129,7 +129,7 @@ type Direction struct {
 	DestinationMAC string `json:"destination_mac,omitempty"`
 }
 
-// Operation counts the messages of one kind.
+// Operation counts the messages of one kind that were sent, whether or not the capture has them.
 type Operation struct {
 	// Name is "SEND", "WRITE", "READ" or "ATOMIC"; FLUSH and ATOMIC WRITE count as the last.
 	Name     string  `json:"name"`

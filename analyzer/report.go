@@ -34,6 +34,7 @@ type Report struct {
 	Hosts []Host `json:"hosts"`
 
 	source *source
+	window window
 }
 
 // Capture describes one input and what it is worth.

@@ -19,6 +19,8 @@ type Anomalies struct {
 	Pending Event
 	// Unacknowledged is the bytes, by verb, of the requests that have no response yet.
 	Unacknowledged [Verbs]uint64
+	// Unseen is an estimate of what was delivered and is not in the capture.
+	Unseen [Verbs]Count
 	// Reused is a request with a PSN that an earlier READ, ReusedFrom, had taken.
 	Reused, ReusedFrom Sample
 

@@ -57,9 +57,11 @@ type Side struct {
 	Addr packet.Addr
 	// Requests is never nil.
 	Requests *Requests
-	Origin   Origin
-	Packets  uint64
-	Last     Moment
+	// Usage is nil unless the side was measured, as the first and the busy ones are.
+	Usage   *Usage
+	Origin  Origin
+	Packets uint64
+	Last    Moment
 	// Final is the latest frame, which may be a CNP or a mirror's copy after Last.
 	Final Ref
 	Wire  Wire
@@ -106,14 +108,6 @@ var (
 	NoAnomalies = &Anomalies{}
 	NoRequests  = &Requests{Anomalies: NoAnomalies}
 )
-
-// Bytes returns the payload that the requests moved.
-func (r *Requests) Bytes() (n uint64) {
-	for _, v := range r.Verbs {
-		n += v.Bytes
-	}
-	return n
-}
 
 // Messages returns how many messages were sent.
 func (r *Requests) Messages() (n uint64) {

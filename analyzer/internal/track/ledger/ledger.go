@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/meter"
 )
 
 const (
@@ -50,6 +51,7 @@ type Ledger struct {
 	// openTrails and finishedTrails count those that are kept.
 	openTrails, finishedTrails int
 
+	Meters meter.Budget
 	Recent Duplicates
 }
 
@@ -72,6 +74,7 @@ func (l *Ledger) Keep(c *record.Connection) {
 	} else if c.Trail != nil {
 		l.finishedTrails++
 	}
+	l.Meters.Keep(c)
 	if n := len(l.Finished); n == cap(l.Finished) {
 		l.Finished = slices.Grow(l.Finished, n) // append grows by a quarter, which leaves more garbage
 	}
@@ -81,6 +84,7 @@ func (l *Ledger) Keep(c *record.Connection) {
 // Forget drops the first n finished connections.
 func (l *Ledger) Forget(n int) {
 	for _, c := range l.Finished[:n] {
+		l.Meters.Forget(c)
 		if c.Trail != nil {
 			l.finishedTrails--
 		}

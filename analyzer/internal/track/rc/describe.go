@@ -57,7 +57,7 @@ func (rs *records) describe(u *setup, flows [2]*flow) *record.Connection {
 		}
 		side.Addr, other.Addr, other.QP, c.Tunnel = f.key.src, f.key.dst, f.key.qp, f.key.tunnel
 		side.Origin, side.Packets, side.Last, side.Wire = f.origin, f.packets, f.last, f.wire
-		side.Final = max(f.final, f.last.Frame)
+		side.Final, side.Usage = max(f.final, f.last.Frame), f.meter.Usage()
 		c.Cover(f.first)
 		c.Cover(f.last)
 		if f.packets > 0 {
@@ -111,6 +111,9 @@ func (rs *records) describeRequests(f, g *flow) *record.Requests {
 	if g != nil {
 		r.Responses = g.responses
 		r.Verbs[record.Read].Bytes += g.unrequested
+		if g.oneSided != nil && g.oneSided.unseenData > 0 {
+			anomalies().Unseen[record.Read].Bytes = g.oneSided.unseenData
+		}
 		if r.Packets == 0 {
 			r.OldestUnackedPSN = g.expectedPSN
 		}
@@ -132,11 +135,16 @@ func (rs *records) describeRequests(f, g *flow) *record.Requests {
 	if hole := f.missedAtEnd(g); hole.Count > 0 && r.Anomalies.FatalNAK == nil {
 		anomalies().Holes.Add(hole)
 	}
+	if f.requesting() {
+		if open, unseen := f.account(g, r.Anomalies); open != r.Anomalies.Unacknowledged || unseen != [record.Verbs]record.Count{} {
+			a := anomalies()
+			a.Unacknowledged, a.Unseen = open, unseen
+		}
+	}
 	for i := range f.window.count {
 		// A response may be captured before its request, when the two directions are mirrored apart.
 		if s := f.window.at(i); g == nil || g.responses == 0 || !within(g.expectedPSN.Add(-1), s.PSN.Add(f.span(s)-1), absenceSpan) {
 			a := anomalies()
-			a.Unacknowledged[s.Traits().Verb] += bytesOf(s)
 			if !a.Pending.Seen() && (s.AckReq || s.Traits().UsesReadDepth()) {
 				a.Pending = eventOf(s)
 			}

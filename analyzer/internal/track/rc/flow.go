@@ -3,6 +3,7 @@ package rc
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/meter"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -27,6 +28,7 @@ type flow struct {
 	role                       record.Role // within setup
 	feedback                   *record.Feedback
 	trail                      *trail
+	meter                      *meter.Meter // nil unless the flow is measured
 
 	// response is the latest that this flow carried with an AETH.
 	response  record.Sample
@@ -98,6 +100,7 @@ func (t *Tracker) release(f *flow) {
 	if f.trail != nil {
 		t.ReturnTrail()
 	}
+	t.Meters.Release(f.meter)
 	t.windowSlots += f.window.drawn()
 	*f = flow{}
 	if len(t.spare) < ledger.TimeWait {

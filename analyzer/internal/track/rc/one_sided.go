@@ -11,10 +11,13 @@ type oneSided struct {
 	forgotten bool
 	// start is the first packet of the WRITE being acknowledged.
 	start        record.Sample
+	write        openWrite
 	lastRead     record.Sample
 	assumedSpans []assumedReadSpan
 	// wanted and got count READ response packets.
 	wanted, got uint64
+	// unseenData is the bytes missing between this flow's responses to READs that were not seen either.
+	unseenData uint64
 	// skipped is the latest response that came after a gap in the responses.
 	skipped      record.Sample
 	firstSkipped record.Moment

@@ -14,6 +14,9 @@ type recovery struct {
 	record.Anomalies
 	open   *stall
 	absent *absences
+	unseen unseen
+	// filledByRetry counts the retransmissions whose first copy was not seen.
+	filledByRetry uint64
 	// recent stalls have ended and are not tallied yet, because later packets
 	// may still show what they were: a second ACK, or an overtaken original.
 	recent   []*stall
@@ -57,7 +60,9 @@ func (t *Tracker) revisit(f *flow, s *record.Sample) (fresh bool) {
 		}
 		rec.lateEnd = s.PSN.Add(1)
 	case fresh || !f.reusesPSN(s) && !f.takeOutOfOrder(s):
-		t.retransmit(f, s)
+		if t.retransmit(f, s); fresh {
+			rec.filledByRetry++
+		}
 	}
 	rec.open.countCopy(s)
 	for _, e := range rec.recent {
@@ -90,6 +95,7 @@ func (f *flow) fill(s *record.Sample) bool {
 			}
 			span := min(f.span(s), earlier)
 			if rec.absent.set(s.PSN.Add(span), earlier-span, true); !s.IsRead() || f.mtu != 0 {
+				rec.unseen.psns += int64(earlier - span)
 				rec.miss(uint64(earlier-span), s.PSN.Add(span), s.Time, s.Moment)
 			}
 		}
@@ -369,6 +375,7 @@ func (rec *recovery) miss(n uint64, psn ib.PSN, since int64, at record.Moment) {
 
 // found takes back n packets that have come after all.
 func (rec *recovery) found(n uint64, psn ib.PSN) {
+	rec.unseen.psns = max(0, rec.unseen.psns-int64(n))
 	i := len(rec.Holes) - 1
 	for i > 0 && psn.Before(ib.PSN(rec.Holes[i].Sequence)) {
 		i--

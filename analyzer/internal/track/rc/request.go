@@ -44,17 +44,21 @@ func (t *Tracker) request(f *flow, s *record.Sample, payload []byte) {
 	if f.recovery != nil && f.recovery.outOfOrder != nil {
 		t.settleOutOfOrder(f, s)
 	}
-	fresh := true
+	fresh, unseen := true, 0
 	if ahead := s.PSN.Sub(r.NextPSN); ahead >= 0 {
 		if ahead > 0 && f.unsureReadPSNs > 0 {
 			f.oneSided.assumeReadUpTo(r.NextPSN.Add(min(ahead, int(f.unsureReadPSNs))))
 		}
 		if ahead > int(f.unsureReadPSNs) {
-			f.skip(ahead-int(f.unsureReadPSNs), s)
+			unseen = ahead - int(f.unsureReadPSNs)
+			f.skip(unseen, s)
 		}
 		t.advance(f, s, traits)
 	} else {
 		fresh = t.revisit(f, s)
+	}
+	if t.measured(f) {
+		t.measureRequest(f, s, fresh, unseen)
 	}
 	if fresh {
 		f.tally(s, traits, payload)
@@ -87,6 +91,7 @@ func (f *flow) skip(n int, s *record.Sample) {
 	if rec.absent == nil {
 		rec.absent = new(absences)
 	}
+	rec.unseen.add(f, n)
 	rec.absent.set(f.requests.NextPSN, int(f.unsureReadPSNs), false)
 	rec.absent.set(s.PSN.Add(-n), n, true)
 	first := s.PSN.Add(-n)
@@ -139,6 +144,8 @@ func (f *flow) tally(s *record.Sample, traits record.Traits, payload []byte) {
 	count := &f.requests.Verbs[traits.Verb]
 	if traits.Ends {
 		count.Messages++
+	} else if traits.Starts && traits.Verb == record.Write {
+		f.beginWrite(s)
 	}
 	count.Bytes += bytesOf(s)
 	if f.commands != nil && traits.Verb == record.Send && traits.Starts {

@@ -31,8 +31,11 @@ func (t *Tracker) addResponse(g *flow, p *packet.Packet, s *record.Sample) *flow
 	}
 	f := g.peer
 	requested := f != nil && f.requesting()
+	if isReadData(op) && t.measured(g) {
+		t.measureReadData(g, s)
+	}
 	if isReadData(op) && (!requested || s.PSN.Before(f.start)) && (g.responses == 1 || g.expectedPSN.Before(through)) {
-		g.unrequested += uint64(s.Payload)
+		g.takeUnrequested(s)
 	}
 	if requested {
 		t.apply(f, s, through, refusal)
@@ -125,13 +128,18 @@ func (f *flow) acknowledge(through ib.PSN, by *record.Sample) {
 	}
 	r.OldestUnackedPSN, r.Progress = through, by.Moment
 	f.hostPair.Progress, f.hostPair.ProgressPort = by.Moment, f.wire.SrcPort
+	if f.meter != nil {
+		f.measureResponse(by, through)
+	}
 	for w := &f.window; w.count > 0; {
 		s := w.at(0)
 		if !s.PSN.Before(through) {
 			break
 		}
 		if s.PSN == by.PSN && f.lastRetransmitted.Before(s.Moment) {
-			r.Latency.Add(by.Since(s.Moment))
+			if r.Latency.Add(by.Since(s.Moment)); f.meter != nil {
+				f.meter.RoundTrip(s.Moment, by.Time)
+			}
 		}
 		if s.IsRead() && continuesRead(by.Operation()) && (w.count == 1 || by.PSN.Before(w.at(1).PSN)) {
 			break

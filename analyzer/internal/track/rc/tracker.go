@@ -81,8 +81,8 @@ func (t *Tracker) AddCNP(p *packet.Packet, at record.Moment) {
 	// Real CNPs in a row may be identical, so they count as copies only in a capture that has others.
 	if t.Recent.IsCopy(p, at, record.Moment{}) && t.Counts.Duplicates.Count > 0 {
 		s.Marks |= record.MarkDuplicate
-	} else {
-		f.feedbackOf().CNPs.Add(1, at)
+	} else if f.feedbackOf().CNPs.Add(1, at); f.peer != nil && f.peer.meter != nil {
+		f.peer.meter.Notified(at.Time)
 	}
 	t.sight(f, &s)
 }
