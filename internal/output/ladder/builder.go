@@ -45,7 +45,7 @@ func NewBuilder(r *analyzer.Report, c *analyzer.Connection, options Options) *Bu
 	options.MaxRows = max(cmp.Or(options.MaxRows, DefaultMaxRows), leastRows)
 	options.MaxPoints = max(cmp.Or(options.MaxPoints, DefaultMaxPoints), leastPoints)
 	b := &Builder{
-		ladder:  &Ladder{Connection: c, report: r, pins: pinsOf(r, c.ID)},
+		ladder:  &Ladder{Connection: c, report: r, pins: pinsOf(r, c)},
 		options: options,
 		plot:    newPlot(isIWARP(c), options.MaxPoints),
 		stretch: stretch{shown: map[look]int{}},
@@ -56,10 +56,10 @@ func NewBuilder(r *analyzer.Report, c *analyzer.Connection, options Options) *Bu
 
 // Add takes the next packet, which it does not keep a pointer to.
 func (b *Builder) Add(e *analyzer.Event) {
-	if e.Echo {
+	l := b.ladder
+	if !l.pins.admit(e) {
 		return
 	}
-	l := b.ladder
 	if l.Packets++; l.Packets == 1 {
 		l.Start = e.Time
 	}

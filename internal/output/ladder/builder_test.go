@@ -250,3 +250,17 @@ func BenchmarkAdd(b *testing.B) {
 		builder.Add(&e)
 	}
 }
+
+func TestACitedEchoWithoutATwinGetsItsOwnRow(t *testing.T) {
+	var s script
+	s.healthy(1)
+	for range 2 {
+		s.send(0, 0)
+		s.events[len(s.events)-1].Echo = true
+	}
+	s.cite("arrived")
+	l := s.build(Options{})
+	if row := l.Cited(0, 4); len(l.Rows) != 3 || row == nil || row.Remarks() != "as A saw it" || l.Series[0].Totals[PointData] != 1 {
+		t.Errorf("got\n%s", l.Layout(100, true))
+	}
+}

@@ -78,16 +78,31 @@ func (l *Ladder) Unfold(ctx context.Context, fold *Fold, skip uint64, limit int)
 		return nil, nil
 	}
 	page := newPager(l, fold, skip, limit)
-	if err := replay(ctx, l.report, l.Connection, page.add); err != nil {
+	if err := l.replay(ctx, page.add); err != nil {
 		return nil, err
 	}
 	return page.finish(), nil
 }
 
+// Walk visits every packet in order, folded or not, until visit returns false. The row
+// is borrowed, and ResentLater is not set. It reads the captures again.
+func (l *Ladder) Walk(ctx context.Context, visit func(*Row) bool) error {
+	var row Row
+	var index uint64
+	return l.replay(ctx, func(e *analyzer.Event) bool {
+		row = Row{Event: *e, Index: index, Pins: l.pins[frameOf(e)].pins}
+		index++
+		return visit(&row)
+	})
+}
+
 // Note says what an incomplete ladder lacks. It is "" for any other.
 func (l *Ladder) Note() string {
-	if !l.Incomplete {
+	switch {
+	case !l.Incomplete:
 		return ""
+	case l.Packets == 0:
+		return "The report holds no packets. Give the captures to see the ladder."
 	}
 	return fmt.Sprintf("The capture cannot be read again, so these are the %s of %s that the analysis kept. Save it to a file to see all.",
 		words.Number(l.Packets), words.Count(l.Connection.Packets, "packet"))
@@ -95,11 +110,14 @@ func (l *Ladder) Note() string {
 
 // FrameName writes a frame's number, as "16" or, among several captures, as "B:16".
 func FrameName(r *analyzer.Report, capture int, frame uint64) string {
-	number := strconv.FormatUint(frame, 10)
 	if len(r.Captures) < 2 {
-		return number
+		return strconv.FormatUint(frame, 10)
 	}
-	return CaptureLetter(capture) + ":" + number
+	return letteredFrame(capture, frame)
+}
+
+func letteredFrame(capture int, frame uint64) string {
+	return CaptureLetter(capture) + ":" + strconv.FormatUint(frame, 10)
 }
 
 // CaptureLetter is the short name of a capture: A to Z, then AA and so on.

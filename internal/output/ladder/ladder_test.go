@@ -2,6 +2,7 @@ package ladder_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -55,6 +56,17 @@ func TestUnfoldingGivesTheWholeLadder(t *testing.T) {
 		if diff := cmp.Diff(whole.Rows, rows); diff != "" || len(folded.Rows) >= len(rows) {
 			t.Errorf("%v: %d rows unfold to %d:\n%s", names, len(folded.Rows), len(rows), diff)
 		}
+		packets := slices.DeleteFunc(rows, func(r ladder.Row) bool { return r.Kind != ladder.RowPacket })
+		err := folded.Walk(t.Context(), func(r *ladder.Row) bool {
+			same := r.Event == packets[0].Event && r.Index == packets[0].Index
+			if same {
+				packets = packets[1:]
+			}
+			return same
+		})
+		if err != nil || len(packets) > 0 {
+			t.Errorf("%v: the walk misses %d packets (%v)", names, len(packets), err)
+		}
 	}
 }
 
@@ -86,6 +98,33 @@ func TestEvidenceIsPinned(t *testing.T) {
 			if !slices.Contains(labels, e.Label) {
 				t.Errorf("%v: no row has %+v", names, e)
 			}
+		}
+	}
+}
+
+// The packets of both cases are sent again within a millisecond, so time cannot tell the copies apart.
+func TestACitedPacketShowsBothItsNumbers(t *testing.T) {
+	for _, name := range []string{"reordering", "ack-timeout-too-short"} {
+		r := read(t, name+"/server.pcap", name+"/client.pcap")
+		l, moved := first(t, r, ladder.Options{}), 0
+		for _, e := range r.Findings[0].Evidence {
+			row := l.Cited(e.Capture, e.Frame)
+			if row == nil {
+				t.Fatalf("%s: no row for %+v", name, e)
+			}
+			if row.Event.Capture == e.Capture {
+				continue
+			}
+			moved++
+			text := l.Layout(200, true).Lines(row)[0].Text
+			capture, frame, _ := l.Connection.SamePacket(e.Capture, e.Frame)
+			if !strings.HasPrefix(strings.TrimSpace(text), ladder.FrameName(r, capture, frame)+" ") ||
+				!strings.Contains(text, "also frame "+ladder.FrameName(r, e.Capture, e.Frame)+"]") {
+				t.Errorf("%s: %+v is on %q", name, e, text)
+			}
+		}
+		if moved == 0 {
+			t.Errorf("%s cites only the senders' frames", name)
 		}
 	}
 }

@@ -34,15 +34,6 @@ type Row struct {
 	Gap  time.Duration // of a RowGap
 }
 
-// Pin ties a packet to a finding that cites it.
-type Pin struct {
-	// Finding is an index into the report's findings.
-	Finding  int
-	Check    string
-	Severity analyzer.Severity
-	Label    string
-}
-
 // Stroke is the way in which a packet's arrow is drawn.
 type Stroke uint8
 
@@ -117,7 +108,8 @@ var markWords = []struct {
 	{analyzer.MarkDuplicate, "mirror's copy"},
 }
 
-// Remarks puts a packet's marks into words, as in "resent, lost".
+// Remarks puts a packet's marks into words, as in "resent, lost", and gives
+// the other number of a packet that is cited in another capture.
 func (r *Row) Remarks() string {
 	if r.Kind != RowPacket {
 		return ""
@@ -130,6 +122,12 @@ func (r *Row) Remarks() string {
 	}
 	if r.ResentLater {
 		remarks = append(remarks, "resent later")
+	}
+	if r.Event.Echo {
+		remarks = append(remarks, "as "+CaptureLetter(r.Event.Capture)+" saw it")
+	}
+	if other := r.otherFrame(); other != "" {
+		remarks = append(remarks, "also frame "+other)
 	}
 	return strings.Join(remarks, ", ")
 }

@@ -41,7 +41,8 @@ type Series struct {
 	// Points has a list for each PointKind, in the order of time. Each list is
 	// thinned by itself, so a rare kind is complete however much data there is.
 	Points [pointKinds][]Point
-	// Totals counts the packets of each kind, of which Points may be a sample.
+	// Totals counts the packets of each kind, of which Points may be a sample. A
+	// resend that was lost is of both kinds.
 	Totals [pointKinds]uint64
 	// Origin is the PSN, or the position in the TCP stream, of the first packet.
 	Origin uint32
@@ -95,7 +96,7 @@ func (p *plot) series() [2]Series {
 }
 
 func (p *plot) add(e *analyzer.Event, at time.Duration) {
-	if e.Marks&analyzer.MarkDuplicate != 0 {
+	if e.Marks&analyzer.MarkDuplicate != 0 || e.Echo {
 		return
 	}
 	own, other := &p.sides[1], &p.sides[0]
@@ -105,7 +106,7 @@ func (p *plot) add(e *analyzer.Event, at time.Duration) {
 	point := Point{At: at, Capture: e.Capture, Frame: e.Frame}
 	switch answer := e.Kind == analyzer.EventAck || e.Kind == analyzer.EventResponse; {
 	case e.Kind == analyzer.EventRequest, p.iwarp && e.Kind == analyzer.EventResponse:
-		p.put(own, dataKind(e), e.Sequence, point)
+		p.putData(own, e, point)
 	case p.iwarp && !other.started:
 		// TCP acknowledges a stream even if only the handshake was in it.
 	case answer:
@@ -117,14 +118,17 @@ func (p *plot) add(e *analyzer.Event, at time.Duration) {
 	}
 }
 
-func dataKind(e *analyzer.Event) PointKind {
-	switch {
-	case e.Marks&badMarks != 0:
-		return PointLost
-	case e.Marks&analyzer.MarkResent != 0:
-		return PointResend
+func (p *plot) putData(t *trace, e *analyzer.Event, point Point) {
+	resent, lost := e.Marks&analyzer.MarkResent != 0, e.Marks&badMarks != 0
+	if resent {
+		p.put(t, PointResend, e.Sequence, point)
 	}
-	return PointData
+	if lost {
+		p.put(t, PointLost, e.Sequence, point)
+	}
+	if !resent && !lost {
+		p.put(t, PointData, e.Sequence, point)
+	}
 }
 
 func (p *plot) put(t *trace, kind PointKind, sequence uint32, point Point) {

@@ -15,12 +15,8 @@ func feed(ctx context.Context, r *analyzer.Report, builders map[int]*Builder) er
 	if len(builders) == 0 {
 		return nil
 	}
-	s := source{
-		report: r,
-		ids:    slices.Sorted(maps.Keys(builders)),
-		pinsOf: func(id int) pins { return builders[id].ladder.pins },
-	}
-	err := s.each(ctx, func(e *analyzer.Event) bool {
+	admit := func(e *analyzer.Event) bool { return !e.Echo || builders[e.Connection].ladder.pins.admit(e) }
+	err := inOrder(ctx, r, slices.Sorted(maps.Keys(builders)), admit, func(e *analyzer.Event) bool {
 		builders[e.Connection].Add(e)
 		return true
 	})
@@ -28,7 +24,7 @@ func feed(ctx context.Context, r *analyzer.Report, builders map[int]*Builder) er
 		return err
 	}
 	for _, b := range builders {
-		kept := retained(b.ladder.Connection)
+		kept := b.ladder.retained()
 		b.ladder.Incomplete = uint64(len(kept)) < b.ladder.Connection.Packets
 		for i := range kept {
 			b.Add(&kept[i])
@@ -37,13 +33,12 @@ func feed(ctx context.Context, r *analyzer.Report, builders map[int]*Builder) er
 	return nil
 }
 
-// replay visits one connection's events again, as feed did, until visit returns false.
-func replay(ctx context.Context, r *analyzer.Report, c *analyzer.Connection, visit func(*analyzer.Event) bool) error {
-	s := source{report: r, ids: []int{c.ID}, pinsOf: func(int) pins { return nil }}
-	if err := s.each(ctx, visit); !errors.Is(err, analyzer.ErrNoReplay) {
+// replay visits the ladder's events again, as feed did, until visit returns false.
+func (l *Ladder) replay(ctx context.Context, visit func(*analyzer.Event) bool) error {
+	if err := inOrder(ctx, l.report, []int{l.Connection.ID}, l.pins.admit, visit); !errors.Is(err, analyzer.ErrNoReplay) {
 		return err
 	}
-	for _, e := range retained(c) {
+	for _, e := range l.retained() {
 		if !visit(&e) {
 			break
 		}
@@ -51,55 +46,19 @@ func replay(ctx context.Context, r *analyzer.Report, c *analyzer.Connection, vis
 	return nil
 }
 
-func retained(c *analyzer.Connection) []analyzer.Event {
-	return slices.DeleteFunc(slices.Clone(c.Retained()), func(e analyzer.Event) bool { return e.Echo })
+func (l *Ladder) retained() []analyzer.Event {
+	return slices.DeleteFunc(slices.Clone(l.Connection.Retained()), func(e analyzer.Event) bool { return !l.pins.admit(&e) })
 }
 
-// source yields the events of some connections in the order of time, without echoes.
-type source struct {
-	report *analyzer.Report
-	ids    []int
-	pinsOf func(id int) pins
-}
-
-func (s *source) each(ctx context.Context, visit func(*analyzer.Event) bool) error {
-	if len(s.report.Captures) > 1 {
-		return s.merged(ctx, visit)
+// inOrder visits the admitted events of some connections in the order of time.
+func inOrder(ctx context.Context, r *analyzer.Report, ids []int, admit, visit func(*analyzer.Event) bool) error {
+	if len(r.Captures) < 2 {
+		return r.Replay(ctx, ids, func(e *analyzer.Event, _ *capture.Frame) bool { return !admit(e) || visit(e) })
 	}
-	return s.report.Replay(ctx, s.ids, func(e *analyzer.Event, _ *capture.Frame) bool { return e.Echo || visit(e) })
-}
-
-func (s *source) merged(ctx context.Context, visit func(*analyzer.Event) bool) error {
 	var events spool
 	defer events.close()
-	var echoes []echo
-	err := s.report.Replay(ctx, s.ids, func(e *analyzer.Event, _ *capture.Frame) bool {
-		if !e.Echo {
-			return events.add(e)
-		}
-		if len(s.pinsOf(e.Connection)[frameOf(e)]) > 0 {
-			echoes = append(echoes, echo{event: *e, distance: maxTransit})
-		}
-		return true
-	})
-	if err == nil && len(echoes) > 0 {
-		err = s.movePins(ctx, &events, echoes)
-	}
-	if err != nil {
+	if err := r.Replay(ctx, ids, func(e *analyzer.Event, _ *capture.Frame) bool { return !admit(e) || events.add(e) }); err != nil {
 		return err
 	}
 	return events.merge(ctx, visit)
-}
-
-func (s *source) movePins(ctx context.Context, events *spool, echoes []echo) error {
-	err := events.merge(ctx, func(e *analyzer.Event) bool {
-		for i := range echoes {
-			echoes[i].consider(e)
-		}
-		return true
-	})
-	for i := range echoes {
-		s.pinsOf(echoes[i].event.Connection).adopt(&echoes[i])
-	}
-	return err
 }

@@ -71,7 +71,7 @@ func (s *spool) encode(e *analyzer.Event) {
 	for _, v := range [...]uint32{uint32(e.Connection), uint32(e.Size), e.Sequence, e.Length, name} {
 		s.buffer = le.AppendUint32(s.buffer, v)
 	}
-	s.buffer = append(s.buffer, byte(e.Kind), byte(e.Marks), byte(one(e.FromClient)), 0)
+	s.buffer = append(s.buffer, byte(e.Kind), byte(e.Marks), byte(one(e.FromClient)), byte(one(e.Echo)))
 }
 
 func (s *spool) decode(b []byte, capture int) analyzer.Event {
@@ -79,7 +79,7 @@ func (s *spool) decode(b []byte, capture int) analyzer.Event {
 		Capture: capture, Frame: le.Uint64(b), Time: time.Unix(0, int64(le.Uint64(b[8:]))).UTC(),
 		Offset: int64(le.Uint64(b[16:])), Connection: int(le.Uint32(b[24:])), Size: int(le.Uint32(b[28:])),
 		Sequence: le.Uint32(b[32:]), Length: le.Uint32(b[36:]), Name: s.names[le.Uint32(b[40:])],
-		Kind: analyzer.EventKind(b[44]), Marks: analyzer.Marks(b[45]), FromClient: b[46] != 0,
+		Kind: analyzer.EventKind(b[44]), Marks: analyzer.Marks(b[45]), FromClient: b[46] != 0, Echo: b[47] != 0,
 	}
 }
 

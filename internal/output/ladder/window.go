@@ -52,7 +52,7 @@ func (w *window) add(e *analyzer.Event) {
 	w.count++
 	r := w.at(index)
 	*r = rung{
-		Row:     Row{Event: *e, Index: index, Pins: w.pins[frameOf(e)]},
+		Row:     Row{Event: *e, Index: index, Pins: w.pins[frameOf(e)].pins},
 		silence: w.pace.gapBefore(e),
 		near:    index < w.nearUntil,
 		cited:   index < w.citedUntil,
@@ -87,7 +87,7 @@ func (w *window) around(index, reach uint64, visit func(*rung)) {
 }
 
 func (w *window) matchCopies(r *rung) {
-	if !carriesData(&r.Event) || r.has(analyzer.MarkDuplicate) {
+	if !carriesData(&r.Event) || r.has(analyzer.MarkDuplicate) || r.Event.Echo {
 		return
 	}
 	id := identify(&r.Event)

@@ -18,8 +18,12 @@ var (
 	templateFiles embed.FS
 	//go:embed assets/page.css
 	style string
+	//go:embed assets/table.js
+	tableScript string
+	//go:embed assets/plot.js
+	plotScript string
 	//go:embed assets/page.js
-	script string
+	pageScript string
 )
 
 var templates = sync.OnceValue(func() *template.Template {
@@ -39,6 +43,7 @@ type inlineAssets struct {
 }
 
 func assets() inlineAssets {
+	script := `"use strict";` + tableScript + plotScript + pageScript
 	// A checkout on Windows may have added carriage returns, which a browser drops before it hashes.
 	style, script := strings.ReplaceAll(style, "\r", ""), strings.ReplaceAll(script, "\r", "")
 	policy := "default-src 'none'; img-src data:; style-src " + hashSource(style) + "; script-src " + hashSource(script)

@@ -5,17 +5,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
@@ -84,84 +85,50 @@ func (b *browser) open(page string, width int64) {
 	b.t.Helper()
 	path := filepath.Join(b.t.TempDir(), "report.html")
 	must(b.t, os.WriteFile(path, []byte(page), 0o666))
-	b.do(chromedp.EmulateViewport(width, 800), chromedp.Navigate("file://"+filepath.ToSlash(path)))
+	b.do(chromedp.EmulateViewport(width, 660), chromedp.Navigate("file://"+filepath.ToSlash(path)))
 }
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
+	if b.eval("document.querySelector("+strconv.Quote(selector)+")?.checkVisibility()") != "true" {
+		b.t.Fatalf("there is no %s to click", selector)
+	}
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
 func (b *browser) expect(expression, want string) {
 	b.t.Helper()
-	got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-	if err != nil || got != want {
-		b.t.Errorf("%s: got %q, want %q (%v)", expression, got, want, err)
+	if got := b.eval(expression); got != want {
+		b.t.Errorf("%s: got %q, want %q", expression, got, want)
 	}
 }
 
-// expectRows checks the IDs of the table's first visible rows.
-func (b *browser) expectRows(ids string) {
+// await is expect for what the page does in its own time.
+func (b *browser) await(expression, want string) {
 	b.t.Helper()
-	b.expect(`[...document.querySelectorAll(".rows tbody tr")].filter(r => r.checkVisibility()).slice(0, 4).map(r => r.cells[0].textContent)`, ids)
-}
-
-func TestInChromium(t *testing.T) {
-	t.Parallel()
-	b := newBrowser(t)
-	many := render(t, oneBadServer(t))
-	b.open(many, 1280)
-	sorts(b)
-	b.open(many, 1280)
-	filters(b)
-	unfoldsLinks(b)
-	for _, r := range []*analyzer.Report{
-		recorded(t, "rnr-exceeded/client.pcap"),
-		recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap"),
-		recorded(t, "iwarp-no-receive/client.pcap"),
-		recorded(t, "ok-ipv6/client.pcap"),
-		withText(oneBadServer(t), "<img src=absent.png>"+strings.Repeat("x", 200)),
-		analyzer.New(analyzer.Options{}).Report(),
-	} {
-		b.open(render(t, r), 380)
-		b.expect("document.documentElement.scrollWidth <= innerWidth", "true")
+	const patience = 20 * time.Second
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+		// An error means that the tab is between two pages.
+		if got, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")")); got == want {
+			return
+		}
 	}
-	noticesComplaints(b)
+	b.expect(expression, want)
 }
 
-func sorts(b *browser) {
-	const id, verdict, client, data = 1, 2, 4, 11
-	sortBy := func(column int) { b.click(fmt.Sprintf(".rows th:nth-child(%d) button", column)) }
-	b.expectRows("25,26,27,28")
-	sortBy(id)
-	b.expectRows("1,2,3,4")
-	sortBy(id)
-	b.expectRows("144,143,142,141")
-	sortBy(client) // 10.0.0.9 comes before 10.0.0.12
-	sortBy(client)
-	b.expectRows("36,144,132,120")
-	sortBy(data)
-	b.expectRows("144,143,142,141")
-	sortBy(verdict)
-	sortBy(verdict)
-	b.expectRows("25,26,27,28")
+func (b *browser) eval(expression string) string {
+	b.t.Helper()
+	got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+	must(b.t, err)
+	return got
 }
 
-func filters(b *browser) {
-	b.do(chromedp.SendKeys(chromedp.CSS("#filter"), "FAILED 10.0.0.1"))
-	b.expectRows("25,34,35,36")
-	b.expect(`document.getElementById("matches").value`, "4 of 144 rows")
-	b.click(`.matrix button[value="10.0.0.1 → 10.0.1.1"]`)
-	b.expectRows("1")
-	b.click(".matrix tbody tr:last-child button.failed")
-	b.expectRows("36")
-}
-
-func unfoldsLinks(b *browser) {
-	const open = `document.getElementById("connection-36").open`
-	b.expect(open, "false")
-	b.click(`.rows a[href="#connection-36"]`)
-	b.expect(open, "true")
+func (b *browser) emulate(media, scheme string) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Media: media, Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	})
+	must(b.t, err)
 }
 
 // noticesComplaints shows that silence from the other pages means something.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -15,17 +16,16 @@ const (
 	findingsBudget = 500_000
 	matrixBudget   = 300_000
 	checksBudget   = 200_000
-	// listingBudget holds five times: for the opening remarks and each table about the captures.
+	// listingBudget holds six times: for the lead, the opening remarks and each table about the captures.
 	listingBudget = 60_000
 )
 
 // builder renders the parts of a page. It stops at the first failure, which stays in err.
 type builder struct {
 	report *analyzer.Report
-	// anchors has the IDs of the connections' pages and of their evidence.
+	// anchors has the IDs of the connections' pages and of the findings, and ladders those that fitted.
 	anchors map[string]bool
-	// cited has the anchors of the rows that a finding's label is pinned to.
-	cited   map[citation][]string
+	ladders []*ladder.Ladder
 	leftOut []string
 	err     error
 }

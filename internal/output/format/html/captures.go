@@ -1,6 +1,7 @@
 package html
 
 import (
+	"cmp"
 	"html/template"
 	"slices"
 	"strings"
@@ -10,6 +11,9 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
+
+// maxHostsNear is how many hosts are named beside a capture.
+const maxHostsNear = 3
 
 // listing is a table about the captures.
 type listing struct {
@@ -28,6 +32,10 @@ func (b *builder) background() (template.HTML, []listing) {
 	remarks, more := view.Background(b.report, false)
 	markup, kept := b.fit("background", listingBudget, len(remarks), func(i int) any { return remarks[i] })
 	b.leaveOut(len(remarks)-kept, "opening remark")
+	if len(more) > 0 {
+		pointer, _ := b.fit("more-background", listingBudget, 1, func(int) any { return words.List(more) })
+		markup += pointer
+	}
 	if len(b.report.Captures) < 2 && len(more) == 0 {
 		return markup, nil
 	}
@@ -42,7 +50,8 @@ func (b *builder) listing(title, noun string, header []string, n int, row func(i
 }
 
 func (b *builder) files() listing {
-	header := []string{"capture", "format", "start, by its own clock", "clock ahead by", "holds"}
+	header := []string{"capture", "taken at or near", "format", "start, by its own clock", "clock ahead by", "holds"}
+	near := hostsNear(b.report)
 	return b.listing("Files", "file", header, len(b.report.Captures), func(i int) listingRow {
 		c := &b.report.Captures[i]
 		start, ahead := "", ""
@@ -52,8 +61,33 @@ func (b *builder) files() listing {
 		if c.ClockOffset != 0 {
 			ahead = words.Duration(c.ClockOffset)
 		}
-		return listingRow{Cells: []string{view.CaptureName(b.report, i), c.Format, start, ahead, view.Worth(c)}}
+		return listingRow{Cells: []string{view.CaptureName(b.report, i), near[i], c.Format, start, ahead, view.Worth(c)}}
 	})
+}
+
+// hostsNear names the hosts on each capture's side of the paths. The parts of a rotated capture share them.
+func hostsNear(r *analyzer.Report) []string {
+	hosts := make([][]string, len(r.Captures))
+	for _, p := range r.Paths {
+		hosts[p.FromCapture] = append(hosts[p.FromCapture], p.From)
+		hosts[p.ToCapture] = append(hosts[p.ToCapture], p.To)
+	}
+	for _, relation := range r.Relations {
+		if relation.Kind == analyzer.RelationRotated {
+			for _, part := range relation.Captures[1:] {
+				hosts[part] = hosts[relation.Captures[0]]
+			}
+		}
+	}
+	names := make([]string, len(hosts))
+	for i, list := range hosts {
+		list = slices.Compact(slices.SortedFunc(slices.Values(list), compareAddresses))
+		if more := len(list) - maxHostsNear; more > 0 {
+			list = append(list[:maxHostsNear], words.Number(more)+" more")
+		}
+		names[i] = cmp.Or(words.List(list), "not known")
+	}
+	return names
 }
 
 func (b *builder) warnings() listing {

@@ -3,6 +3,7 @@ package html
 import (
 	"context"
 	"html/template"
+	"slices"
 	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -24,11 +25,12 @@ var ladderOptions = ladder.Options{MaxRows: 60, MaxPoints: 400}
 // page is all that is shown of one connection.
 type page struct {
 	*analyzer.Connection
-	Anchor, Ends, Filter, Note string
-	Open                       bool
+	Anchor, Ends, Note string
+	Open               bool
 
 	Findings []*analyzer.Finding
 	Overview []view.Remark
+	Filters  []view.Remark
 	Rungs    []rung
 	Plots    []plot
 	Costs    []cost
@@ -54,37 +56,40 @@ type cost struct {
 
 func pageAnchor(id int) string { return "connection-" + strconv.Itoa(id) }
 
-func frameAnchor(frame string) string { return "frame-" + frame }
-
-func (b *builder) pages(ctx context.Context, troubled int) (template.HTML, error) {
-	ids := view.Exemplars(b.report, maxPages)
-	if len(b.report.Connections) <= fewPages {
-		for _, c := range view.Worst(b.report, fewPages)[len(ids):] {
+// withLadders returns the connections that get a page: first those that findings
+// cite, notes included, then the worst of the others.
+func withLadders(r *analyzer.Report) []int {
+	var ids []int
+	consider := func(c *analyzer.Connection) {
+		if c != nil && len(ids) < maxPages && !slices.Contains(ids, c.ID) {
 			ids = append(ids, c.ID)
 		}
 	}
-	ladders, err := ladder.Build(ctx, b.report, ids, ladderOptions)
+	for i := range r.Findings {
+		consider(view.FirstConnection(r, &r.Findings[i]))
+	}
+	for _, c := range view.Worst(r, maxPages) {
+		if c.Verdict.Troubled() || len(r.Connections) <= fewPages {
+			consider(c)
+		}
+	}
+	return ids
+}
+
+func (b *builder) pages(ctx context.Context, troubled int) (template.HTML, error) {
+	ladders, err := ladder.Build(ctx, b.report, withLadders(b.report), ladderOptions)
 	if err != nil {
 		return "", err
 	}
-	pages := make([]page, len(ladders))
-	markup, kept := b.fit("page", pagesBudget, len(pages), func(i int) any {
-		pages[i] = b.page(ladders[i], i < fewPages)
-		return pages[i]
-	})
-	b.anchors, b.cited = map[string]bool{}, map[citation][]string{}
-	for _, p := range pages[:kept] {
-		b.anchors[p.Anchor] = true
-		for _, r := range p.Rungs {
-			b.anchors[r.Anchor] = true
-			for _, pin := range r.Pins {
-				key := citation{pin.Finding, pin.Label}
-				b.cited[key] = append(b.cited[key], r.Anchor)
-			}
+	markup, kept := b.fit("page", pagesBudget, len(ladders), func(i int) any { return b.page(ladders[i], i < fewPages) })
+	b.ladders = ladders[:kept]
+	for _, l := range b.ladders {
+		if b.anchors[pageAnchor(l.Connection.ID)] = true; l.Connection.Verdict.Troubled() {
+			troubled--
 		}
 	}
-	if more := troubled - kept; more > 0 {
-		b.leftOut = append(b.leftOut, "the "+words.Plural(more, "ladder")+" of "+words.Count(more, "troubled connection"))
+	if troubled > 0 {
+		b.leftOut = append(b.leftOut, "the "+words.Plural(troubled, "ladder")+" of "+words.Count(troubled, "troubled connection"))
 	}
 	return markup, nil
 }
@@ -92,9 +97,10 @@ func (b *builder) pages(ctx context.Context, troubled int) (template.HTML, error
 func (b *builder) page(l *ladder.Ladder, open bool) page {
 	c, detail := l.Connection, l.Connection.Detail()
 	p := page{
-		Connection: c, Anchor: pageAnchor(c.ID), Ends: view.Ends(c), Filter: detail.WiresharkFilter, Note: l.Note(), Open: open,
+		Connection: c, Anchor: pageAnchor(c.ID), Ends: view.Ends(c), Note: l.Note(), Open: open,
 		Findings: view.FindingsOf(b.report, c.ID),
 		Overview: view.Overview(b.report, c, &detail),
+		Filters:  view.ConnectionFilters(b.report, c, &detail),
 		Costs:    costs(c, detail.TimeLost),
 	}
 	detail.TimeLost = nil // It is drawn as bars, so it needs no table.
@@ -104,7 +110,7 @@ func (b *builder) page(l *ladder.Ladder, open bool) page {
 	}
 	for i, side := range []string{"client", "server"} {
 		if series := &l.Series[i]; !series.Empty() {
-			p.Plots = append(p.Plots, plotOf(series, side))
+			p.Plots = append(p.Plots, sequencePlot(series, side))
 		}
 	}
 	return p

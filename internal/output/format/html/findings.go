@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
@@ -15,30 +14,31 @@ const maxNamed = 12
 
 type finding struct {
 	*analyzer.Finding
+	Anchor string
 	// Ends describes the first of the Named connections, and Unnamed counts the rest.
 	Ends    string
 	Named   []link
 	Unnamed int
 
-	Frames           []evidence
+	Frames           []citation
 	Remarks, Filters []view.Remark
 }
 
-type evidence struct {
-	Frame         link
-	Packet, Label string
-}
+func findingAnchor(index int) string { return "finding-" + strconv.Itoa(index+1) }
 
 func (b *builder) findings() template.HTML {
 	all := b.report.Findings
 	markup, kept := b.fit("finding", findingsBudget, len(all), func(i int) any { return b.finding(i) })
+	for i := range kept {
+		b.anchors[findingAnchor(i)] = true
+	}
 	b.leaveOut(len(all)-kept, "more finding")
 	return markup
 }
 
 func (b *builder) finding(index int) finding {
 	f := &b.report.Findings[index]
-	shown := finding{Finding: f, Remarks: withoutRepeatedLabels(view.Remarks(f)), Filters: view.Filters(b.report, f)}
+	shown := finding{Finding: f, Anchor: findingAnchor(index), Remarks: withoutRepeatedLabels(view.Remarks(f)), Filters: view.Filters(b.report, f)}
 	for _, id := range f.Connections[:min(len(f.Connections), maxNamed)] {
 		shown.Named = append(shown.Named, b.link(strconv.Itoa(id), pageAnchor(id)))
 	}
@@ -49,25 +49,19 @@ func (b *builder) finding(index int) finding {
 		}
 	}
 	for _, e := range f.Evidence {
-		shown.Frames = append(shown.Frames, evidence{b.frameLink(index, e), e.Packet, e.Label})
+		shown.Frames = append(shown.Frames, b.citation(f, e))
 	}
 	return shown
 }
 
-type citation struct {
-	finding int
-	label   string
-}
+// lead is the worst fault and its first step, for a screen too small to reach the findings.
+type lead struct{ Headline, Next string }
 
-// frameLink leads to the evidence in a ladder. That shows a packet once, however
-// many captures saw it, so the row may have another capture's frame number.
-func (b *builder) frameLink(finding int, e analyzer.Evidence) link {
-	frame := ladder.FrameName(b.report, e.Capture, e.Frame)
-	anchor := frameAnchor(frame)
-	if rows := b.cited[citation{finding, e.Label}]; !b.anchors[anchor] && len(rows) == 1 {
-		anchor = rows[0]
+func leadOf(r *analyzer.Report) *lead {
+	if story := view.Story(r); story != "" && len(r.Findings[0].Next) > 0 {
+		return &lead{story, r.Findings[0].Next[0]}
 	}
-	return b.link("frame "+frame, anchor)
+	return nil
 }
 
 // withoutRepeatedLabels leaves a label on only the first of a run of remarks.

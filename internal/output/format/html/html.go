@@ -1,6 +1,6 @@
 // Package html writes an analysis as one HTML file that needs no network.
 //
-// The page reads without its script, which only sorts, filters and unfolds. Each
+// The page reads without its script, which only sorts, filters, zooms and copies. Each
 // part has a budget of bytes, so the file stays under 5 MB whatever was captured,
 // and the page names what did not fit.
 package html
@@ -22,7 +22,7 @@ func Write(ctx context.Context, w io.Writer, r *analyzer.Report) error {
 
 // WriteSelection is Write for a report that was selected from one of total connections.
 func WriteSelection(ctx context.Context, w io.Writer, r *analyzer.Report, total int) error {
-	b := builder{report: r}
+	b := builder{report: r, anchors: map[string]bool{}}
 	d := document{Assets: assets(), Summary: view.Summarize(r)}
 	if total > len(r.Connections) {
 		d.Selection = "This page covers a selection: " + words.Number(len(r.Connections)) + " of " + words.Count(total, "connection") + "."
@@ -41,6 +41,9 @@ func WriteSelection(ctx context.Context, w io.Writer, r *analyzer.Report, total 
 	d.Findings, d.Checks = b.findings(), b.checks()
 	d.Table, d.Matrix = b.table(), b.matrix()
 	d.Remarks, d.Captures = b.background()
+	if lead := leadOf(r); lead != nil {
+		d.Lead, _ = b.fit("lead", listingBudget, 1, func(int) any { return lead })
+	}
 	d.LeftOut = words.List(b.leftOut)
 	if b.err != nil {
 		return b.err
@@ -56,7 +59,7 @@ type document struct {
 
 	Name, Selection, LeftOut string
 
-	Remarks, Findings, Matrix, Pages, Checks template.HTML
-	Table                                    table
-	Captures                                 []listing
+	Lead, Remarks, Findings, Matrix, Pages, Checks template.HTML
+	Table                                          table
+	Captures                                       []listing
 }

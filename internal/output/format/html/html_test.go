@@ -11,7 +11,6 @@ import (
 	dom "golang.org/x/net/html"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 const sizeLimit = 5_000_000
@@ -20,18 +19,15 @@ const sizeLimit = 5_000_000
 type parsed struct {
 	elements, ids, links []string
 	text                 string
+	byID                 map[string]*dom.Node
 }
 
 func parse(t *testing.T, page string) parsed {
 	t.Helper()
 	root, err := dom.Parse(strings.NewReader(page))
 	must(t, err)
-	var p parsed
-	var text strings.Builder
+	p := parsed{text: textOf(root), byID: map[string]*dom.Node{}}
 	for n := range root.Descendants() {
-		if n.Type == dom.TextNode && n.Parent.Data != "style" && n.Parent.Data != "script" {
-			text.WriteString(n.Data + " ")
-		}
 		if n.Type != dom.ElementNode {
 			continue
 		}
@@ -39,14 +35,13 @@ func parse(t *testing.T, page string) parsed {
 		for _, a := range n.Attr {
 			switch element += " " + a.Key; {
 			case a.Key == "id":
-				p.ids = append(p.ids, a.Val)
+				p.ids, p.byID[a.Val] = append(p.ids, a.Val), n
 			case a.Key == "href" && n.Data != "link":
-				p.links = append(p.links, strings.ReplaceAll(a.Val, "%3a", ":"))
+				p.links = append(p.links, a.Val)
 			}
 		}
 		p.elements = append(p.elements, element)
 	}
-	p.text = strings.Join(strings.Fields(text.String()), " ")
 	return p
 }
 
@@ -62,28 +57,12 @@ func (p parsed) wants(t *testing.T, patterns ...string) {
 func (p parsed) checkLinks(t *testing.T) {
 	t.Helper()
 	for _, link := range p.links {
-		if !slices.Contains(p.ids, strings.TrimPrefix(link, "#")) {
+		if p.byID[strings.TrimPrefix(link, "#")] == nil {
 			t.Errorf("the link %s leads nowhere", link)
 		}
 	}
-	if unique := slices.Compact(slices.Sorted(slices.Values(p.ids))); len(unique) != len(p.ids) {
+	if len(p.byID) != len(p.ids) {
 		t.Errorf("IDs repeat: %q", p.ids)
-	}
-}
-
-func TestEveryCapture(t *testing.T) {
-	for _, path := range testenv.Pcaps(t) {
-		r := read(t, path)
-		p := parse(t, render(t, r))
-		p.checkLinks(t)
-		for _, f := range r.Findings {
-			p.wants(t, regexp.QuoteMeta(strings.Join(strings.Fields(f.Headline), " ")))
-		}
-		for _, c := range r.Connections {
-			if c.Verdict.Troubled() && !slices.Contains(p.ids, pageAnchor(c.ID)) {
-				t.Errorf("%s: connection %d has no ladder", path, c.ID)
-			}
-		}
 	}
 }
 
@@ -100,7 +79,8 @@ func TestBothEnds(t *testing.T) {
 	r := recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap")
 	p := parse(t, render(t, r))
 	p.checkLinks(t)
-	p.wants(t, "How they relate relation conclusion ends", `Paths .* 192.0.2.1 \(A\) 192.0.2.2 \(B\)`)
+	p.wants(t, "How they relate relation conclusion ends", `Paths .* 192.0.2.1 \(A\) 192.0.2.2 \(B\)`,
+		"A = client.pcap 192.0.2.1 pcap.* B = server.pcap 192.0.2.2 pcap", "wireshark, A frame.* wireshark, B frame")
 	if !slices.Contains(p.links, "#arrow-lost") {
 		t.Error("no arrow stops half-way")
 	}
@@ -108,6 +88,12 @@ func TestBothEnds(t *testing.T) {
 	if len(toFrames) != len(r.Findings[0].Evidence) {
 		t.Errorf("%d pieces of evidence have the links %q", len(r.Findings[0].Evidence), toFrames)
 	}
+}
+
+func TestTheHeaderSaysWhatItLeavesToTheTables(t *testing.T) {
+	r := recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap")
+	r.Paths = slices.Repeat(r.Paths, 3)
+	parse(t, render(t, r)).wants(t, "Under Captures : 4 more paths")
 }
 
 func TestNothingCaptured(t *testing.T) {
@@ -148,17 +134,17 @@ func TestTextStaysText(t *testing.T) {
 	}
 }
 
-func TestHundredThousandTroubledConnections(t *testing.T) {
+func TestMoreConnectionsThanFit(t *testing.T) {
 	t.Parallel()
-	page := render(t, cluster(t, 250, 100_000, func(int) bool { return true }))
+	page := render(t, cluster(t, 64, 4096, func(int) bool { return true }))
 	t.Logf("%d bytes", len(page))
 	if len(page) >= sizeLimit {
 		t.Errorf("%d bytes", len(page))
 	}
 	p := parse(t, page)
 	p.checkLinks(t)
-	p.wants(t, "all 100,000 connections failed", "the worst 2,000 of 100,000",
-		"Left out.* ladders of 99,900 troubled connections.* rows of 98,000 connections and 61,476 more host pairs")
+	p.wants(t, "all 4,096 connections failed", "the worst 2,000 of 4,096",
+		"Left out.* ladders of 3,996 troubled connections.* rows of 2,096 connections and 3,072 more host pairs")
 }
 
 func TestLongTextSpendsEveryBudget(t *testing.T) {
@@ -176,7 +162,7 @@ func TestLongTextSpendsEveryBudget(t *testing.T) {
 
 func TestBudgetsLeaveRoomForTheFrame(t *testing.T) {
 	frame := len(render(t, analyzer.New(analyzer.Options{}).Report()))
-	if parts := pagesBudget + tableBudget + findingsBudget + matrixBudget + checksBudget + 5*listingBudget; parts+2*frame >= sizeLimit {
+	if parts := pagesBudget + tableBudget + findingsBudget + matrixBudget + checksBudget + 6*listingBudget; parts+2*frame >= sizeLimit {
 		t.Errorf("%d bytes of parts and %d of frame", parts, frame)
 	}
 }

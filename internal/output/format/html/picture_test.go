@@ -11,7 +11,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
@@ -26,29 +25,22 @@ const maxPicture = 300_000
 //
 // They are not compared with the committed ones, since fonts differ between machines.
 func TestPictures(t *testing.T) {
+	if !*update {
+		t.Skip("only with -update")
+	}
 	b := newBrowser(t)
 	b.open(render(t, recorded(t, "rnr-exceeded/client.pcap")), 1200)
 	bottom, err := chromedp.Run(b.ctx, chromedp.Evaluate[int64](`Math.ceil(document.querySelector(".columns").getBoundingClientRect().bottom)`))
 	must(t, err)
 	b.do(chromedp.EmulateViewport(1200, bottom+16))
-	for _, c := range []struct{ scheme, file, background string }{
-		{"light", "report.png", "rgb(246, 247, 249)"},
-		{"dark", "report-dark.png", "rgb(18, 22, 27)"},
-	} {
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: c.scheme}},
-		})
-		must(t, err)
-		b.expect("getComputedStyle(document.body).backgroundColor", c.background)
+	for scheme, file := range map[string]string{"light": "report.png", "dark": "report-dark.png"} {
+		b.emulate("", scheme)
 		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
 		must(t, err)
-		if !*update {
-			continue
-		}
 		if picture = withPalette(t, picture); len(picture) > maxPicture {
-			t.Fatalf("%s would have %d bytes", c.file, len(picture))
+			t.Fatalf("%s would have %d bytes", file, len(picture))
 		}
-		must(t, os.WriteFile(testenv.Path("docs", "images", c.file), picture, 0o666))
+		must(t, os.WriteFile(testenv.Path("docs", "images", file), picture, 0o666))
 	}
 }
 

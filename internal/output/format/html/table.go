@@ -21,8 +21,8 @@ type table struct {
 
 type row struct {
 	*analyzer.Connection
-	Link                                     link
-	Pair, From, To, QPNumbers, Carrier, Time string
+	Link                               link
+	From, To, QPNumbers, Carrier, Time string
 	// Offset, in microseconds, is what Time sorts by.
 	Offset  int64
 	Figures []figure
@@ -55,7 +55,6 @@ func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 	return row{
 		Connection: c,
 		Link:       b.link(strconv.Itoa(c.ID), pageAnchor(c.ID)),
-		Pair:       pairOf(c).String(),
 		From:       view.WithoutQP(c.Client),
 		To:         view.WithoutQP(c.Server),
 		QPNumbers:  view.QPPair(c),

@@ -1,61 +1,70 @@
-"use strict";
-
-const section = document.getElementById("connections");
-if (section) {
-  const body = section.querySelector("tbody");
-  const rows = [...body.rows];
-  wireSorting([...section.querySelectorAll("th")], body, rows);
-  wireFilter(document.getElementById("filter"), rows);
-}
-document.addEventListener("click", (event) => reveal(event.target.closest("a")?.hash));
-addEventListener("hashchange", () => reveal(location.hash));
-reveal(location.hash);
-
-// Rows that tie stay in the report's order, worst first.
-function wireSorting(headers, body, rows) {
-  const collator = new Intl.Collator("en", { numeric: true });
-  headers.forEach((header, column) => {
-    header.addEventListener("click", () => {
-      const before = header.getAttribute("aria-sort");
-      const descending = before ? before === "ascending" : "largestFirst" in header.dataset;
-      headers.forEach((other) => other.removeAttribute("aria-sort"));
-      header.setAttribute("aria-sort", descending ? "descending" : "ascending");
-      const order = (a, b) => ("key" in a.dataset ? a.dataset.key - b.dataset.key : collator.compare(a.textContent, b.textContent));
-      const sign = descending ? -1 : 1;
-      body.replaceChildren(...[...rows].sort((a, b) => sign * order(a.cells[column], b.cells[column])));
-    });
-  });
+function button(text, onClick) {
+  const element = Object.assign(document.createElement("button"), { textContent: text });
+  element.addEventListener("click", onClick);
+  return element;
 }
 
-// A row must hold every word of the filter. "A → B" asks for exactly that pair of hosts.
-function wireFilter(input, rows) {
-  const texts = rows.map((row) => [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase());
-  const apply = () => {
-    const query = input.value.trim();
-    const words = query.toLowerCase().split(/\s+/);
-    rows.forEach((row, i) => {
-      row.hidden = query.includes("→") ? row.dataset.pair !== query : !words.every((word) => texts[i].includes(word));
-    });
-    const count = (list) => list.length.toLocaleString("en");
-    document.getElementById("matches").value = query ? `${count(rows.filter((row) => !row.hidden))} of ${count(rows)} rows` : "";
-  };
-  input.hidden = false;
-  input.addEventListener("input", apply);
-  document.querySelector(".matrix")?.addEventListener("click", (event) => {
-    if (event.target.value) {
-      input.value = event.target.value;
-      apply();
-      section.scrollIntoView();
+// Where the browser withholds the clipboard, the text is left selected.
+function addCopyButton(code) {
+  const copy = button("copy", async () => {
+    getSelection().selectAllChildren(code);
+    try {
+      await navigator.clipboard.writeText(code.textContent.trimEnd());
+      copy.textContent = "copied";
+    } catch {
+      copy.textContent = "selected";
     }
   });
+  copy.className = "copy";
+  copy.addEventListener("blur", () => (copy.textContent = "copy"));
+  code.after(copy);
 }
 
-// A link may lead into a part that is folded.
-function reveal(hash) {
-  const target = hash && document.getElementById(hash.slice(1).replace(/%3a/i, ":"));
-  const details = target && target.closest("details");
-  if (details && !details.open) {
-    details.open = true;
-    target.scrollIntoView();
-  }
+// Each entry of the browser's history keeps the table's view, what was unfolded, and the link by which it was left.
+const links = [...document.querySelectorAll("a")];
+const folds = [...document.querySelectorAll("details")];
+const connections = document.getElementById("connections");
+const table = connections && connectionTable(connections, () => remember());
+
+function remember(link = history.state?.link) {
+  history.replaceState({ table: table?.view, open: folds.map((fold) => fold.open), link }, "");
 }
+
+function restore(state) {
+  if (!state) return unfold(location.hash);
+  if (table) table.view = state.table;
+  folds.forEach((fold, i) => (fold.open = state.open[i]));
+  // The browser first puts back its own idea of the focus.
+  setTimeout(() => links[state.link]?.focus({ preventScroll: true }));
+}
+
+function unfold(hash) {
+  const fold = document.getElementById(hash.slice(1))?.closest("details");
+  if (fold) fold.open = true;
+}
+
+function follow(event) {
+  const link = event.target.closest("a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  remember(links.indexOf(link));
+  const hash = link.getAttribute("href");
+  history.pushState(null, "", hash); // A link to the present anchor would get no entry of its own.
+  if (link.dataset.filter) table.view = { ...table.view, filter: link.dataset.filter };
+  unfold(hash);
+  location.replace(hash);
+  remember();
+}
+
+// A page of the same name may have been written anew, so a reload starts afresh.
+restore(performance.getEntriesByType("navigation")[0]?.type === "back_forward" ? history.state : null);
+addEventListener("popstate", (event) => restore(event.state));
+document.addEventListener("click", follow);
+document.addEventListener("toggle", () => remember(), true);
+
+document.querySelectorAll(".finding code, .lead code, code.filter, pre").forEach(addCopyButton);
+document.querySelectorAll("figure:has(.plot)").forEach(zoomable);
+const overflow = new ResizeObserver((entries) => {
+  for (const { target } of entries) target.classList.toggle("overflows", target.scrollWidth > target.clientWidth);
+});
+document.querySelectorAll(".wide").forEach((element) => overflow.observe(element));
