@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 )
 
 const extension = ".pcapng"
+
+// unnamed labels captures by letter. A host's name can come from a packet, so it names no file.
+var unnamed analyzer.Report
 
 // Names returns the name of each input's annotated copy. One input gets the name
 // itself. Of several, client.pcap becomes out.client.pcapng for out.pcapng. In a
@@ -31,7 +34,7 @@ func Names(name string, inputs []string) []string {
 	}
 	for i := range names {
 		if len(taken) < len(names) {
-			names[i] = ladder.CaptureLetter(i) + "." + names[i]
+			names[i] = unnamed.CaptureLabel(i) + "." + names[i]
 		}
 		names[i] = prefix + names[i] + suffix
 	}

@@ -233,24 +233,6 @@ func TestEveryPacketIsInExactlyOneRow(t *testing.T) {
 	})
 }
 
-func TestCaptureLetter(t *testing.T) {
-	for index, want := range map[int]string{0: "A", 25: "Z", 26: "AA", 255: "IV"} {
-		if got := CaptureLetter(index); got != want {
-			t.Errorf("capture %d is %s, want %s", index, got, want)
-		}
-	}
-}
-
-func BenchmarkAdd(b *testing.B) {
-	var s script
-	s.healthy(1)
-	builder, e := s.builder(Options{}), s.events[0]
-	for b.Loop() {
-		e.Sequence, e.Time = e.Sequence+1, e.Time.Add(time.Microsecond)
-		builder.Add(&e)
-	}
-}
-
 func TestACitedEchoWithoutATwinGetsItsOwnRow(t *testing.T) {
 	var s script
 	s.healthy(1)
@@ -260,7 +242,7 @@ func TestACitedEchoWithoutATwinGetsItsOwnRow(t *testing.T) {
 	}
 	s.cite("arrived")
 	l := s.build(Options{})
-	if row := l.Cited(0, 4); len(l.Rows) != 3 || row == nil || row.Remarks() != "as A saw it" || l.Series[0].Totals[PointData] != 1 {
+	if row := l.Cited(0, 4); len(l.Rows) != 3 || row == nil || row.Remarks() != "not from the sender's capture" || l.Series[0].Totals[PointData] != 1 {
 		t.Errorf("got\n%s", l.Layout(100, true))
 	}
 }

@@ -108,24 +108,10 @@ func (l *Ladder) Note() string {
 		words.Number(l.Packets), words.Count(l.Connection.Packets, "packet"))
 }
 
-// FrameName writes a frame's number, as "16" or, among several captures, as "B:16".
+// FrameName writes a frame's number, as "16" or, among several captures, as "B:16" or "gpu7:16".
 func FrameName(r *analyzer.Report, capture int, frame uint64) string {
 	if len(r.Captures) < 2 {
 		return strconv.FormatUint(frame, 10)
 	}
-	return letteredFrame(capture, frame)
-}
-
-func letteredFrame(capture int, frame uint64) string {
-	return CaptureLetter(capture) + ":" + strconv.FormatUint(frame, 10)
-}
-
-// CaptureLetter is the short name of a capture: A to Z, then AA and so on.
-func CaptureLetter(index int) string {
-	const letters = 26
-	last := string(rune('A' + index%letters))
-	if index < letters {
-		return last
-	}
-	return CaptureLetter(index/letters-1) + last
+	return r.CaptureLabel(capture) + ":" + strconv.FormatUint(frame, 10)
 }

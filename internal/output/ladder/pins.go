@@ -17,6 +17,8 @@ type Pin struct {
 	// as its sender's capture has it, so the row's own may be another's.
 	Capture int
 	Frame   uint64
+	// FrameName is the two in words.
+	FrameName string
 }
 
 type frame struct {
@@ -47,8 +49,9 @@ func pinsOf(r *analyzer.Report, c *analyzer.Connection) pins {
 			if capture, number, ok := c.SamePacket(e.Capture, e.Frame); ok {
 				frames = append(frames, frame{capture, number})
 			}
+			pin := Pin{i, f.Check, f.Severity, e.Label, e.Capture, e.Frame, FrameName(r, e.Capture, e.Frame)}
 			for _, at := range frames {
-				p[at] = cited{append(p[at].pins, Pin{i, f.Check, f.Severity, e.Label, e.Capture, e.Frame}), len(frames) > 1}
+				p[at] = cited{append(p[at].pins, pin), len(frames) > 1}
 			}
 		}
 	}
@@ -83,7 +86,7 @@ func (l *Ladder) Cited(capture int, number uint64) *Row {
 func (r *Row) otherFrame() string {
 	for _, p := range r.Pins {
 		if (frame{p.Capture, p.Frame}) != frameOf(&r.Event) {
-			return letteredFrame(p.Capture, p.Frame)
+			return p.FrameName
 		}
 	}
 	return ""

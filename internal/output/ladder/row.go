@@ -124,7 +124,7 @@ func (r *Row) Remarks() string {
 		remarks = append(remarks, "resent later")
 	}
 	if r.Event.Echo {
-		remarks = append(remarks, "as "+CaptureLetter(r.Event.Capture)+" saw it")
+		remarks = append(remarks, "not from the sender's capture")
 	}
 	if other := r.otherFrame(); other != "" {
 		remarks = append(remarks, "also frame "+other)

@@ -90,10 +90,18 @@ func (b *browser) open(page string, width int64) {
 
 func (b *browser) click(selector string) {
 	b.t.Helper()
-	if b.eval("document.querySelector("+strconv.Quote(selector)+")?.checkVisibility()") != "true" {
-		b.t.Fatalf("there is no %s to click", selector)
-	}
-	b.do(chromedp.Click(chromedp.CSS(selector)))
+	x, y := b.locate(selector)
+	b.do(chromedp.MouseClickXY(x, y))
+}
+
+// locate scrolls to an element and returns its middle. Unlike chromedp's queries it fails at once, and works after Back.
+func (b *browser) locate(selector string) (x, y float64) {
+	b.t.Helper()
+	element := "document.querySelector(" + strconv.Quote(selector) + ")"
+	b.eval(element + `.scrollIntoView({block: "center"})`)
+	_, err := fmt.Sscanf(b.eval("(r => [r.x + r.width / 2, r.y + r.height / 2])("+element+".getBoundingClientRect())"), "%f,%f", &x, &y)
+	must(b.t, err)
+	return x, y
 }
 
 func (b *browser) expect(expression, want string) {

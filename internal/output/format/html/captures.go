@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -82,6 +81,9 @@ func hostsNear(r *analyzer.Report) []string {
 	names := make([]string, len(hosts))
 	for i, list := range hosts {
 		list = slices.Compact(slices.SortedFunc(slices.Values(list), compareAddresses))
+		for j, address := range list {
+			list[j] = r.Host(address).String()
+		}
 		if more := len(list) - maxHostsNear; more > 0 {
 			list = append(list[:maxHostsNear], words.Number(more)+" more")
 		}
@@ -109,12 +111,12 @@ func (b *builder) relations() listing {
 
 func (b *builder) paths() listing {
 	all := view.WorstPaths(b.report)
-	header := []string{"from", "to", "sent", "arrived", "lost", "reordered", "only missed by a capture", "fate unknown", "delay varies by", "rewritten"}
-	return b.listing("Paths", "path", header, len(all), func(i int) listingRow { return pathRow(&all[i]) })
+	header := []string{"from", "to", "captures", "sent", "arrived", "lost", "reordered", "only missed by a capture", "fate unknown", "delay varies by", "rewritten"}
+	return b.listing("Paths", "path", header, len(all), func(i int) listingRow { return pathRow(b.report, &all[i]) })
 }
 
-func pathRow(p *analyzer.Path) listingRow {
-	cells := []string{p.From + " (" + ladder.CaptureLetter(p.FromCapture) + ")", p.To + " (" + ladder.CaptureLetter(p.ToCapture) + ")"}
+func pathRow(r *analyzer.Report, p *analyzer.Path) listingRow {
+	cells := []string{r.Host(p.From).String(), r.Host(p.To).String(), r.CaptureLabel(p.FromCapture) + " and " + r.CaptureLabel(p.ToCapture)}
 	for _, n := range []uint64{p.Sent, p.Arrived, p.Lost, p.Reordered, p.NotCaptured, p.Unknown} {
 		if p.Estimated {
 			cells = append(cells, "about "+words.Number(n))

@@ -1,8 +1,8 @@
 package html
 
 import (
+	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
@@ -16,15 +16,16 @@ type citation struct {
 	Aside string
 }
 
-// frameAnchor has no colon, which a link would have to escape.
-func frameAnchor(frame string) string { return "frame-" + strings.ReplaceAll(frame, ":", "") }
+func frameAnchor(r *ladder.Row) string {
+	return fmt.Sprintf("frame-%d-%d", r.Event.Capture+1, r.Event.Frame)
+}
 
 func (b *builder) citation(f *analyzer.Finding, e analyzer.Evidence) citation {
 	cited := ladder.FrameName(b.report, e.Capture, e.Frame)
 	c := citation{Frame: link{Text: "frame " + cited}, Packet: e.Packet, Label: e.Label}
 	for _, l := range b.ladders {
 		if row := l.Cited(e.Capture, e.Frame); row != nil {
-			if c.Frame.Anchor = frameAnchor(l.Frame(row)); l.Frame(row) != cited {
+			if c.Frame.Anchor = frameAnchor(row); l.Frame(row) != cited {
 				c.Aside = "= " + l.Frame(row)
 			}
 			return c

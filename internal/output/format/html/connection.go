@@ -136,7 +136,7 @@ func rungOf(l *ladder.Ladder, r *ladder.Row) rung {
 		shown.Arrow = "arrow-lost"
 	}
 	if len(r.Pins) > 0 {
-		shown.Anchor = frameAnchor(shown.Frame)
+		shown.Anchor = frameAnchor(r)
 	}
 	return shown
 }

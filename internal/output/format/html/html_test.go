@@ -1,6 +1,7 @@
 package html
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -70,7 +71,7 @@ func TestOneFailure(t *testing.T) {
 	p := parse(t, render(t, recorded(t, "rnr-exceeded/client.pcap")))
 	p.wants(t, "FAILED: the only connection failed", "IBV_WC_RNR_RETRY_EXC_ERR", "ms of silence",
 		"data 6 ACK 5 resend 3 NAK 4", `Where the time went.* RNR waits \(1\)`, "Parameters.* RNR retry count", "Look-alikes")
-	if !slices.Contains(p.links, "#frame-17") || slices.Contains(p.ids, "hosts") || slices.Contains(p.ids, "left-out") {
+	if !slices.Contains(p.links, "#frame-1-17") || slices.Contains(p.ids, "hosts") || slices.Contains(p.ids, "left-out") {
 		t.Errorf("links %q, IDs %q", p.links, p.ids)
 	}
 }
@@ -79,7 +80,7 @@ func TestBothEnds(t *testing.T) {
 	r := recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap")
 	p := parse(t, render(t, r))
 	p.checkLinks(t)
-	p.wants(t, "How they relate relation conclusion ends", `Paths .* 192.0.2.1 \(A\) 192.0.2.2 \(B\)`,
+	p.wants(t, "How they relate relation conclusion ends", `Paths .* 192.0.2.1 192.0.2.2 A and B`,
 		"A = client.pcap 192.0.2.1 pcap.* B = server.pcap 192.0.2.2 pcap", "wireshark, A frame.* wireshark, B frame")
 	if !slices.Contains(p.links, "#arrow-lost") {
 		t.Error("no arrow stops half-way")
@@ -94,6 +95,32 @@ func TestTheHeaderSaysWhatItLeavesToTheTables(t *testing.T) {
 	r := recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap")
 	r.Paths = slices.Repeat(r.Paths, 3)
 	parse(t, render(t, r)).wants(t, "Under Captures : 4 more paths")
+}
+
+type hostNames map[string]string
+
+func (n hostNames) Name(address string) string { return n[address] }
+func (hostNames) Ranks(string) []int           { return nil }
+
+func TestHostsGoByName(t *testing.T) {
+	r := oneBadServer(t)
+	r.NameHosts(hostNames{"10.0.0.1": "gpu1", "10.0.1.3": "store3"})
+	p := parse(t, render(t, r))
+	for id, want := range map[string]string{"hosts": "10.0.1.2 store3 10.0.1.4", "connections": "gpu1 (10.0.0.1) store3 (10.0.1.3)", "findings": "look at gpu1"} {
+		if text := textOf(p.byID[id]); !strings.Contains(text, want) {
+			t.Errorf("#%s lacks %q: %.900s", id, want, text)
+		}
+	}
+}
+
+func TestAReportWithoutPacketsSaysSo(t *testing.T) {
+	saved, err := json.Marshal(recorded(t, "loss-writes/client.pcap", "loss-writes/server.pcap"))
+	must(t, err)
+	var r analyzer.Report
+	must(t, json.Unmarshal(saved, &r))
+	p := parse(t, render(t, &r))
+	p.checkLinks(t)
+	p.wants(t, "no link: the report holds no packets", "Give the captures to see the ladder")
 }
 
 func TestNothingCaptured(t *testing.T) {

@@ -82,13 +82,16 @@ func (b *builder) matrix() template.HTML {
 	}
 	m := matrix{Legend: matrixLegend}
 	clients := worstHosts(scores(b.report, func(c *analyzer.Connection) (string, bool) { return c.Client.Address, true }))
-	m.Servers = worstHosts(scores(b.report, func(c *analyzer.Connection) (string, bool) {
+	servers := worstHosts(scores(b.report, func(c *analyzer.Connection) (string, bool) {
 		return c.Server.Address, slices.Contains(clients, c.Client.Address)
 	}))
+	for _, server := range servers {
+		m.Servers = append(m.Servers, shortName(b.report, server))
+	}
 	shown := 0
 	for _, client := range clients {
-		row := matrixRow{Client: client, Cells: make([]matrixCell, len(m.Servers))}
-		for i, server := range m.Servers {
+		row := matrixRow{Client: shortName(b.report, client), Cells: make([]matrixCell, len(servers))}
+		for i, server := range servers {
 			p := pair{client, server}
 			if s, ok := pairs[p]; ok {
 				row.Cells[i] = matrixCell{s.worst, p.String(), words.Number(s.troubled) + " of " + words.Count(s.total, "connection") + " troubled"}
@@ -100,6 +103,10 @@ func (b *builder) matrix() template.HTML {
 	markup, kept := b.fit("matrix", matrixBudget, 1, func(int) any { return m })
 	b.leaveOut(len(pairs)-shown*kept, "more host pair")
 	return markup
+}
+
+func shortName(r *analyzer.Report, address string) string {
+	return cmp.Or(r.Host(address).Name, address)
 }
 
 // scores groups the connections that have a key.

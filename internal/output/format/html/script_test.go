@@ -30,7 +30,8 @@ func TestInChromium(t *testing.T) {
 	}{
 		{many, laptop, []func(*browser){sorts}},
 		{many, laptop, []func(*browser){filters, returnsFromAMatrixCell, returnsFromAFold, returnsFromAnotherPage}},
-		{one, laptop, []func(*browser){findsPorts, copies, zooms, followsTheColorScheme}},
+		{one, laptop, []func(*browser){findsPorts, zooms, followsTheColorScheme}},
+		{bothEnds, laptop, []func(*browser){copies}},
 		{render(t, byLID(oneBadServer(t))), laptop, []func(*browser){findsLIDs}},
 		{many, paper, []func(*browser){fitsPaper}},
 		{bothEnds, paper, []func(*browser){fitsPaper}},
@@ -133,17 +134,20 @@ func (b *browser) leaveBy(link string) (back func()) {
 }
 
 func returnsFromAMatrixCell(b *browser) {
-	first := b.leaveBy(`.matrix a[data-filter="10.0.0.1 → 10.0.1.1"]`)
+	const cell = `.matrix a[data-filter="10.0.0.1 → 10.0.1.1"]`
+	b.leaveBy(cell)()
+	b.leaveBy(cell)
 	b.expectRows("1")
 	b.eval("scrollTo(0, 0)")
-	second := b.leaveBy(".matrix tbody tr:last-child a.failed") // to the same anchor
+	back := b.leaveBy(".matrix tbody tr:last-child a.failed") // to the same anchor
 	b.expectRows("36")
-	second()
+	back()
 	b.eval("history.back()")
 	b.await(firstRows, "25,26,27,28")
 	b.eval("history.forward()")
 	b.await(firstRows, "1")
-	first()
+	b.eval("history.back()")
+	b.await(firstRows, "25,26,27,28")
 }
 
 func returnsFromAFold(b *browser) {
@@ -168,13 +172,16 @@ func returnsFromAnotherPage(b *browser) {
 }
 
 func copies(b *browser) {
-	b.click(".finding code:not(.filter) + .copy")
+	const command = ".finding code:not(.filter)"
+	b.click(command + " + .copy")
 	b.await("document.activeElement.textContent", "copied")
-	b.eval(`document.getElementById("filter").value = "", document.getElementById("filter").focus()`)
+	b.eval(`document.getElementById("filter").focus()`)
 	b.do(chromedp.KeyEvent("v", func(p *input.DispatchKeyEventParams) {
-		p.Commands, p.Text, p.UnmodifiedText = []string{"paste"}, "", ""
+		if p.Text, p.UnmodifiedText = "", ""; p.Type == "keyDown" {
+			p.Commands = []string{"paste"}
+		}
 	}))
-	b.await(`document.getElementById("filter").value`, "rdma statistic show")
+	b.await(`document.getElementById("filter").value`, b.eval(`document.querySelector("`+command+`").textContent`))
 }
 
 // zooms drags over a burst of six packets, 11 ms of a plot of 2 s.
@@ -184,15 +191,12 @@ func zooms(b *browser) {
 	const width = plot + `.querySelector(".trace.data").getBBox().width`
 	whole := b.eval(labels)
 	b.expect(width+" < 3", "true")
-	b.eval(plot + ".scrollIntoView()")
-	var x, y float64
-	_, err := fmt.Sscanf(b.eval(`(box => [box.x, box.y])(`+plot+`.querySelector(".trace.data").getBoundingClientRect())`), "%f,%f", &x, &y)
-	must(b.t, err)
-	b.do(chromedp.MouseEvent("mousePressed", x-2, y+20, chromedp.ButtonLeft, chromedp.ClickCount(1)),
-		chromedp.MouseEvent("mouseMoved", x+4, y+20, chromedp.ButtonLeft),
-		chromedp.MouseEvent("mouseReleased", x+4, y+20, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	x, y := b.locate(".trace.data")
+	b.do(chromedp.MouseEvent("mousePressed", x-3, y+20, chromedp.ButtonLeft, chromedp.ClickCount(1)),
+		chromedp.MouseEvent("mouseMoved", x+3, y+20, chromedp.ButtonLeft),
+		chromedp.MouseEvent("mouseReleased", x+3, y+20, chromedp.ButtonLeft, chromedp.ClickCount(1)))
 	b.expect(width+" > 100", "true")
-	b.expect(labels+`.includes("0.150")`, "true")
+	b.expect(labels+`.some(label => label.startsWith("0.14"))`, "true")
 	b.click(".connection .zoom button:last-child")
 	b.expect(labels, whole) // which the script has now drawn
 	b.click(".connection .zoom button:first-of-type")

@@ -20,22 +20,27 @@ function addCopyButton(code) {
   code.after(copy);
 }
 
-// Each entry of the browser's history keeps the table's view, what was unfolded, and the link by which it was left.
+// Each entry of the browser's history keeps the table's view, what was unfolded, and where it was left.
 const links = [...document.querySelectorAll("a")];
 const folds = [...document.querySelectorAll("details")];
 const connections = document.getElementById("connections");
 const table = connections && connectionTable(connections, () => remember());
 
-function remember(link = history.state?.link) {
-  history.replaceState({ table: table?.view, open: folds.map((fold) => fold.open), link }, "");
+function remember(departure = history.state?.departure) {
+  history.replaceState({ table: table?.view, open: folds.map((fold) => fold.open), departure }, "");
 }
 
 function restore(state) {
   if (!state) return unfold(location.hash);
   if (table) table.view = state.table;
   folds.forEach((fold, i) => (fold.open = state.open[i]));
-  // The browser first puts back its own idea of the focus.
-  setTimeout(() => links[state.link]?.focus({ preventScroll: true }));
+  if (!state.departure) return;
+  // The browser goes first, and may scroll to the entry's anchor.
+  setTimeout(() => {
+    scrollTo(scrollX, state.departure.scrollY);
+    links[state.departure.link]?.focus({ preventScroll: true });
+    remember(null);
+  });
 }
 
 function unfold(hash) {
@@ -47,7 +52,7 @@ function follow(event) {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  remember(links.indexOf(link));
+  remember({ link: links.indexOf(link), scrollY });
   const hash = link.getAttribute("href");
   history.pushState(null, "", hash); // A link to the present anchor would get no entry of its own.
   if (link.dataset.filter) table.view = { ...table.view, filter: link.dataset.filter };
