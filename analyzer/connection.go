@@ -98,7 +98,8 @@ type Detail struct {
 	TimeLost []TimeLost `json:"time_lost"`
 	// Captures are the indexes of the captures that saw the connection.
 	Captures []int `json:"captures"`
-	// WiresharkFilter selects the connection's frames in the first of them.
+	// WiresharkFilter selects the connection's frames in the first of them; see
+	// [Connection.Filter] for the others.
 	WiresharkFilter string `json:"wireshark_filter"`
 }
 

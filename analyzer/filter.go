@@ -23,13 +23,28 @@ func frameFilter(frames []uint64) string {
 	return "frame.number in {" + strings.Join(numbers, ",") + "}"
 }
 
-// connectionFilter selects a connection's frames in the capture where it begins.
-// Frame numbers bound it, because QP numbers are reused.
-func connectionFilter(c *record.Connection) string {
-	if c.Stream != nil {
-		return streamFilter(c)
+// Filter returns the Wireshark display filter for the connection's frames in one
+// capture, or "" if that is not among [Detail.Captures].
+func (c *Connection) Filter(capture int) string {
+	if c.joined.Views().Setup.Connection == nil {
+		return ""
 	}
-	capture := c.First.Frame.Capture()
+	for _, v := range c.joined.Records() {
+		if slices.Contains(capturesOf(v), capture) {
+			return filterIn(v.Connection, capture)
+		}
+	}
+	return ""
+}
+
+// connectionFilter selects a connection's frames in the capture where it begins.
+func connectionFilter(c *record.Connection) string { return filterIn(c, c.First.Frame.Capture()) }
+
+// filterIn bounds its filter by frame numbers, because ports and QP numbers are reused.
+func filterIn(c *record.Connection, capture int) string {
+	if c.Stream != nil {
+		return streamFilter(c) + between(c.First.Frame, c.Last.Frame, capture)
+	}
 	var terms []string
 	if c.Handshake != nil {
 		var frames []uint64
@@ -38,21 +53,28 @@ func connectionFilter(c *record.Connection) string {
 				frames = append(frames, frame.Number())
 			}
 		}
-		terms = append(terms, frameFilter(frames))
+		if len(frames) > 0 {
+			terms = append(terms, frameFilter(frames))
+		}
 	}
 	for _, r := range record.Roles {
-		side := &c.Sides[r]
-		if side.Final == 0 {
-			continue
+		if final := c.Sides[r].Final; final != 0 {
+			terms = append(terms, fmt.Sprintf("(%s && infiniband.bth.destqp == %#x%s)",
+				addressFilter(c, r), uint32(c.Sides[r.Peer()].QP), between(c.First.Frame, final, capture)))
 		}
-		term := fmt.Sprintf("%s && infiniband.bth.destqp == %#x && frame.number >= %d",
-			addressFilter(c, r), uint32(c.Sides[r.Peer()].QP), c.First.Frame.Number())
-		if side.Final.Capture() == capture {
-			term += fmt.Sprintf(" && frame.number <= %d", side.Final.Number())
-		}
-		terms = append(terms, "("+term+")")
 	}
 	return strings.Join(terms, " || ")
+}
+
+// between gives those of two bounds that lie in a capture. The others are in its rotated parts.
+func between(first, last record.Ref, capture int) (bounds string) {
+	if first.Capture() == capture {
+		bounds += fmt.Sprintf(" && frame.number >= %d", first.Number())
+	}
+	if last.Capture() == capture {
+		bounds += fmt.Sprintf(" && frame.number <= %d", last.Number())
+	}
+	return bounds
 }
 
 // addressFilter selects the packets from one side to the other, and not the ICMP errors that quote them.

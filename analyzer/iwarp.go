@@ -9,17 +9,12 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
-// streamFilter selects an iWARP connection's frames in the capture where it begins.
-// Frame numbers bound it, because ports are reused.
+// streamFilter selects an iWARP connection's addresses and ports.
 func streamFilter(c *record.Connection) string {
 	direction := func(from record.Role) string {
 		return fmt.Sprintf("(%s && tcp.srcport == %d && tcp.dstport == %d)", addressFilter(c, from), c.Sides[from].Port, c.Sides[from.Peer()].Port)
 	}
-	filter := fmt.Sprintf("(%s || %s) && frame.number >= %d", direction(record.Client), direction(record.Server), c.First.Frame.Number())
-	if c.Last.Frame.Capture() == c.First.Frame.Capture() {
-		filter += fmt.Sprintf(" && frame.number <= %d", c.Last.Frame.Number())
-	}
-	return filter
+	return "(" + direction(record.Client) + " || " + direction(record.Server) + ")"
 }
 
 // describeStream fills in an iWARP connection's parameters and private data.

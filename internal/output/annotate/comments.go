@@ -97,8 +97,8 @@ func (c *commenter) summary(index int) string {
 		lines = append(lines, c.options.Note)
 	}
 	for _, conn := range view.Worst(c.report, maxFilters) {
-		if d := conn.Detail(); len(d.Captures) > 0 && d.Captures[0] == index && !c.options.renumbers() {
-			lines = append(lines, fmt.Sprintf("connection %d: %s", conn.ID, d.WiresharkFilter))
+		if filter := conn.Filter(index); filter != "" && !c.options.renumbers() {
+			lines = append(lines, fmt.Sprintf("connection %d: %s", conn.ID, filter))
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -100,6 +100,28 @@ func TestFiltersSelectTheFramesMeant(t *testing.T) {
 	}
 }
 
+func TestEachCaptureHasAFilterOfItsOwn(t *testing.T) {
+	frames := testenv.Frames(t, testenv.Pcap("rnr-exceeded/client.pcap"))
+	parts := []string{filepath.Join(t.TempDir(), "part0.pcap"), filepath.Join(t.TempDir(), "part1.pcap")}
+	for i, part := range [][]capture.Frame{frames[:12], frames[12:]} {
+		if err := dialogue.SavePcap(parts[i], part); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for kind, names := range map[string][]string{
+		"two ends":      {testenv.Pcap("loss-writes/client.pcap"), testenv.Pcap("loss-writes/server.pcap")},
+		"rotated parts": parts,
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			r := analyse(t, names...)
+			for i, name := range names {
+				checkFilter(t, name, r.Connections[0].Filter(i), replay(t, r, []int{1}, func(e *analyzer.Event) bool { return e.Capture == i }))
+			}
+		})
+	}
+}
+
 func TestWiresharkSeesTheSameFrames(t *testing.T) {
 	for _, name := range []string{"rnr-exceeded/client.pcap", infiniBandCase} {
 		t.Run(name, func(t *testing.T) {

@@ -159,8 +159,8 @@ func (d document) connections(list []*connection) {
 func (d document) page(r *analyzer.Report, p *page) {
 	d.block(fmt.Sprintf("## Connection %d: %s", p.ID, d.escape(p.verdict())))
 	d.list(view.Overview(r, p.connection, &p.detail))
-	if filter := p.detail.WiresharkFilter; filter != "" {
-		d.filter(view.Remark{Label: "wireshark", Text: filter})
+	for _, filter := range view.ConnectionFilters(r, p.connection, &p.detail) {
+		d.filter(filter)
 	}
 	for _, section := range view.Sections(p.connection, &p.detail) {
 		d.block("### " + section.Title)

@@ -74,8 +74,8 @@ func (s *sheet) page(r *analyzer.Report, p *page) {
 		overview = append(overview, []string{remark.Label, remark.Text})
 	}
 	s.table(indent, overview, noInk)
-	if filter := p.detail.WiresharkFilter; filter != "" {
-		s.verbatim(indent, view.Remark{Label: "wireshark", Text: filter})
+	for _, filter := range view.ConnectionFilters(r, p.connection, &p.detail) {
+		s.verbatim(indent, filter)
 	}
 	s.remarks(view.Caveats(r))
 	for _, section := range view.Sections(p.connection, &p.detail) {

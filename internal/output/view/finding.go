@@ -108,13 +108,34 @@ func Filters(r *analyzer.Report, f *analyzer.Finding) []Remark {
 			continue
 		}
 		seen = append(seen, e.Capture)
-		name := r.CaptureLabel(e.Capture)
-		if len(r.Captures) > maxCaptures {
-			name = CaptureName(r, e.Capture) // The report has not listed them.
-		}
-		filters = append(filters, Remark{Label: "wireshark, " + name, Text: f.Filter(e.Capture)})
+		filters = append(filters, filterOf(r, e.Capture, f.Filter(e.Capture)))
 	}
 	return filters
+}
+
+// ConnectionFilters returns a Wireshark display filter for each capture that saw a connection.
+func ConnectionFilters(r *analyzer.Report, c *analyzer.Connection, d *analyzer.Detail) []Remark {
+	var filters []Remark
+	for i, capture := range d.Captures {
+		filter := d.WiresharkFilter // A saved report has only this one.
+		if i > 0 {
+			filter = c.Filter(capture)
+		}
+		if filter != "" {
+			filters = append(filters, filterOf(r, capture, filter))
+		}
+	}
+	return filters
+}
+
+func filterOf(r *analyzer.Report, capture int, filter string) Remark {
+	switch n := len(r.Captures); {
+	case n < 2:
+		return Remark{Label: "wireshark", Text: filter}
+	case n > maxCaptures: // The report has not listed them.
+		return Remark{Label: "wireshark, " + CaptureName(r, capture), Text: filter}
+	}
+	return Remark{Label: "wireshark, " + r.CaptureLabel(capture), Text: filter}
 }
 
 // Also lists a finding's connections after the first.
