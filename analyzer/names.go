@@ -68,23 +68,35 @@ func letter(index int) string {
 	return letter(index/letters-1) + last
 }
 
-// learnNames takes the names that the files give.
-func (b *builder) learnNames() {
-	for i, in := range b.report.source.inputs {
-		b.report.Captures[i].Host = words.Safe(in.info.Host)
-		for _, n := range in.info.Names {
-			b.learnName(n.Address, "", n.Name)
+// learnNames lists the names that the captures give, in their name blocks and their management datagrams.
+func (r *Report) learnNames() {
+	learn := func(address, name string) {
+		if name != "" {
+			r.Hosts = append(r.Hosts, Host{Address: address, Name: words.Safe(name)})
 		}
 	}
-}
-
-// learnName notes the name that a capture gives an address, unless the user has one for the GUID behind it.
-func (b *builder) learnName(address, guid, name string) {
-	if known := b.report.source.opts.Names; known != nil && guid != "" {
-		name = cmp.Or(known.Name(guid), name)
+	for i, in := range r.source.inputs {
+		r.Captures[i].Host = words.Safe(in.info.Host)
+		for _, n := range in.info.Names {
+			learn(n.Address, n.Name)
+		}
 	}
-	if name != "" {
-		b.report.Hosts = append(b.report.Hosts, Host{Address: address, Name: words.Safe(name)})
+	for _, s := range r.Subnets {
+		for _, node := range s.Nodes {
+			name := ""
+			if node.Label == node.Name { // which then tells it from the others
+				name = node.Name
+			}
+			if known := r.source.opts.Names; known != nil {
+				name = cmp.Or(known.Name(node.GUID), name)
+			}
+			for _, lid := range node.LIDs {
+				learn(fmt.Sprint("LID ", lid), name)
+			}
+			for _, ip := range node.IPs {
+				learn(ip, name)
+			}
+		}
 	}
 }
 
@@ -107,6 +119,10 @@ func (r *Report) NameHosts(known Names) {
 	for _, x := range r.Exchanges {
 		n.host(x.From)
 		n.host(x.To)
+	}
+	for i := range r.Datagrams {
+		d := &r.Datagrams[i]
+		d.From.Name, d.To.Name = n.host(d.From.Address).Name, n.host(d.To.Address).Name
 	}
 	for _, p := range r.Paths {
 		n.host(p.From)

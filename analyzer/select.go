@@ -56,6 +56,11 @@ func (r *Report) Select(s Selection) *Report {
 	out.Exchanges = filtered(r.Exchanges, func(e *Exchange) bool {
 		return !byConnection && s.hasHost(e.From, e.To) && s.overlaps(e.Time, e.Time)
 	})
+	if r.Datagrams != nil {
+		out.Datagrams = filtered(r.Datagrams, func(d *DatagramFlow) bool {
+			return len(s.Ports)+len(s.Connections) == 0 && anyOf(s.QPs, d.From.QP, d.To.QP) && s.hasHost(d.From.Address, d.To.Address) && s.overlaps(d.Start, d.End)
+		})
+	}
 	out.Paths = filtered(r.Paths, func(p *Path) bool { return s.hasHost(p.From, p.To) })
 	out.Findings = []Finding{}
 	for _, f := range r.Findings {
