@@ -11,6 +11,9 @@ import (
 
 // Detail works out the rest of what is known about the connection.
 func (c *Connection) Detail() Detail {
+	if c.saved != nil {
+		return *c.saved
+	}
 	d := Detail{Parameters: []Parameter{}, PrivateData: []PrivateData{}, TimeLost: []TimeLost{}, Captures: []int{}}
 	s := c.joined.Views()
 	if s.Setup.Connection == nil { // a Connection that no analysis made

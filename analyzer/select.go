@@ -52,6 +52,7 @@ func (r *Report) Select(s Selection) *Report {
 		return r
 	}
 	out := *r
+	out.narrow(s.Since, s.Until)
 	out.Connections = filtered(r.Connections, s.matches)
 	out.Exchanges = filtered(r.Exchanges, func(e *Exchange) bool {
 		return !byConnection && s.hasHost(e.From, e.To) && s.overlaps(e.Time, e.Time)

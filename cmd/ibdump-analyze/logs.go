@@ -11,7 +11,9 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/applog"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/explain"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 // logFlags are the flags that bring in logs and the names of hosts.
@@ -103,4 +105,16 @@ func untilDone(ctx context.Context, source io.Reader) io.Reader {
 		w.CloseWithError(err)
 	}()
 	return r
+}
+
+// addLog ties the logs' errors to the whole report, whatever is selected of it.
+func (v *outputFlags) addLog(e *env, r *analyzer.Report, o *view.Options) {
+	switch known := &v.analysis.known; {
+	case len(known.logs) == 0:
+	case v.anonymity.on:
+		e.warnf("the logs are left out, since their text cannot be anonymised")
+	default:
+		log := explain.Logs(known.log, r).Log
+		o.Log, o.LogData = log.Remarks(v.all), log
+	}
 }

@@ -52,7 +52,7 @@ func TestLab(t *testing.T) {
 			if m.By&ByStatus == 0 && !row.Faulty() {
 				continue // this tap cannot see the fault, and nothing is claimed
 			}
-			if m.By&ByStatus == 0 || !slices.Contains(strings.Split(row.Checks, "|"), m.Findings[0].Check) {
+			if m.By&ByStatus == 0 || !slices.Contains(strings.Split(strings.ReplaceAll(row.Checks, truth.Unsure, ""), "|"), m.Findings[0].Check) {
 				t.Errorf("%v: %q lands by %q on %+v", row, e.Text, m.By.Words(), m.Findings)
 				continue
 			}

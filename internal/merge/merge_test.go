@@ -3,9 +3,9 @@ package merge
 import (
 	"bytes"
 	"context"
-	"io"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +43,9 @@ func asJSON(r *analyzer.Report) []byte {
 	return must(&text, format.JSON(&text, r)).Bytes()
 }
 
-func saved(r *analyzer.Report, name string) *Saved { return must(Read(bytes.NewReader(asJSON(r)), name)) }
+func saved(r *analyzer.Report, name string) *Saved {
+	return must(Read(bytes.NewReader(asJSON(r)), name))
+}
 
 func mergeEach(files []string) *analyzer.Report {
 	var reports []*Saved
@@ -215,15 +217,15 @@ func TestBadFilesGetClearErrors(t *testing.T) {
 	good := string(asJSON(analyse(corpus + "/link-down/client.pcap")))
 	edit := func(old, with string) string { return strings.Replace(good, old, with, 1) }
 	for text, want := range map[string]string{
-		" \n":              "the file is empty",
-		good[:len(good)/2]: "cut short",
-		good + good:        "a file of its own",
-		"FAILED: it did":   "not a saved report: invalid character",
-		"[1]":              "not a saved report: it cannot be array",
-		`{"id": 1}`:        `what "report --format json" writes`,
-		`{"schema": 2, "captures": 7}`:                     "schema 2",
-		edit(`"packets": 48`, `"packets": -1`):             "packets cannot be number -1",
-		edit(`"capture": 0`, `"capture": 1`):               "refers to capture 1",
+		" \n":                                  "the file is empty",
+		good[:len(good)/2]:                     "cut short",
+		good + good:                            "a file of its own",
+		"FAILED: it did":                       "not a saved report: invalid character",
+		"[1]":                                  "not a saved report: it cannot be array",
+		`{"id": 1}`:                            `what "report --format json" writes`,
+		`{"schema": 2, "captures": 7}`:         "schema 2",
+		edit(`"packets": 48`, `"packets": -1`): "packets cannot be number -1",
+		edit(`"capture": 0`, `"capture": 1`):   "refers to capture 1",
 		edit(`"captures":[0]`, `"captures":[-1]`):          "refers to capture -1",
 		edit(`"id":1`, `"id":5`):                           "about connection 1, which it does not list",
 		edit(`"verdict":"failed"`, `"verdict":"fine"`):     `the verdict "fine"`,

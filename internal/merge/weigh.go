@@ -168,6 +168,9 @@ func (m *merger) compareEnds(s *sighting, c *claim) {
 		switch ended := m.end(other.report); {
 		case !c.Time.IsZero() && ended.Before(c.Time):
 			c.note("the capture behind %s ends %s before this begins, so it says nothing about it", file, words.Duration(c.Time.Sub(ended)))
+		case other.Resent == 0 && s.Resent > 0 && !ended.Before(s.End):
+			c.note("%s has none of the %s, though its capture goes on: they do not arrive, or that sniffer missed them", file, words.Count(s.Resent, "resent packet"))
+			c.doubtReceiver()
 		case other.Resent != s.Resent:
 			c.note("%s has %s of this connection, and %s has %s", m.reports[s.report].file, words.Count(s.Resent, "resent packet"), file, words.Number(other.Resent))
 		}
@@ -176,6 +179,17 @@ func (m *merger) compareEnds(s *sighting, c *claim) {
 		}
 	}
 	c.Next = append([]string{m.needPackets(s.joined)}, slices.DeleteFunc(slices.Clone(c.Next), asksForBothEnds)...)
+}
+
+// doubtReceiver puts last the candidates that need the packets to arrive, and no longer suspects the host that would have ignored them.
+func (c *claim) doubtReceiver() {
+	needsArrival := func(k analyzer.Candidate) int {
+		return 1 + slices.Index([]string{peerQPSilent, "icrc-error"}, k.Check)
+	}
+	slices.SortStableFunc(c.Candidates, func(a, b analyzer.Candidate) int { return needsArrival(a) - needsArrival(b) })
+	if c.Check == noResponse {
+		c.Suspects = []analyzer.Suspect{}
+	}
 }
 
 // needPackets says which captures would settle what the reports cannot.

@@ -277,6 +277,17 @@ func nextSteps(l *Log, r *analyzer.Report) []string {
 		return append(steps, fmt.Sprintf("`report --conn %[1]d FILE` has the evidence and the fix, and `show %[1]d FILE` the packets", h.Connections[0]))
 	case h != nil && h.explained:
 		return append(steps, "`report FILE` has the evidence and the fix")
+	}
+	steps = append(steps, stepsWithoutCapture(first)...)
+	if r != nil && slices.ContainsFunc(r.Findings, func(f analyzer.Finding) bool { return f.Severity == analyzer.SeverityError }) {
+		steps = append(steps, "the capture holds other failures, which `report FILE` lists")
+	}
+	return steps
+}
+
+// stepsWithoutCapture says what to do about an error that no finding explains.
+func stepsWithoutCapture(first LogError) (steps []string) {
+	switch {
 	case first.Role == applog.Echo.String():
 		steps = append(steps, "find the error behind this one: give the logs of the other ranks or hosts too, and their dmesg; NCCL prints its errors only with NCCL_DEBUG=WARN")
 		if first.Status == "" { // a flush alone may be no failure
@@ -284,9 +295,6 @@ func nextSteps(l *Log, r *analyzer.Report) []string {
 		}
 	case len(first.meanings[0].Checks) > 0 || first.Program == "OpenSM":
 		steps = append(steps, whereToCapture(first))
-	}
-	if r != nil && slices.ContainsFunc(r.Findings, func(f analyzer.Finding) bool { return f.Severity == analyzer.SeverityError }) {
-		steps = append(steps, "the capture holds other failures, which `report FILE` lists")
 	}
 	return steps
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/applog"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -50,13 +51,18 @@ func (w *writer) errors(l *Log) {
 		return
 	}
 	w.line("")
-	shown, rest := choose(l.Errors)
+	shown, rest := choose(l.Errors, shownErrors)
 	for _, e := range shown {
 		w.wrap("", "    ", e.Role+": "+e.Term)
 		w.details(e)
 		w.line("")
 	}
-	w.tally(rest)
+	for _, kind := range tally(rest) {
+		w.wrap("", "    ", kind.String())
+	}
+	if len(rest) > 0 {
+		w.line("")
+	}
 	first := l.Errors[0]
 	w.meanings(first.meanings[:1], !first.isExplained())
 	for _, m := range first.meanings[1:] {
@@ -67,13 +73,13 @@ func (w *writer) errors(l *Log) {
 
 // choose picks the errors to show in full: the first, then those that a finding
 // explains, since a long log may begin with troubles of another day.
-func choose(errors []LogError) (shown, rest []LogError) {
-	spare := shownErrors - 1 - len(slices.DeleteFunc(slices.Clone(errors[min(1, len(errors)):]), func(e LogError) bool {
+func choose(errors []LogError, most int) (shown, rest []LogError) {
+	spare := most - 1 - len(slices.DeleteFunc(slices.Clone(errors[min(1, len(errors)):]), func(e LogError) bool {
 		return e.Role != applog.Cause.String() || !e.isExplained()
 	}))
 	for i, e := range errors {
 		switch {
-		case i > 0 && (e.Role != applog.Cause.String() || len(shown) == shownErrors || !e.isExplained() && spare <= 0):
+		case i > 0 && (e.Role != applog.Cause.String() || len(shown) == most || !e.isExplained() && spare <= 0):
 			rest = append(rest, e)
 			continue
 		case i > 0 && !e.isExplained():
@@ -165,10 +171,7 @@ func (w *writer) details(e LogError) {
 }
 
 // tally gives a line to each kind of error.
-func (w *writer) tally(errors []LogError) {
-	if len(errors) == 0 {
-		return
-	}
+func tally(errors []LogError) (kinds []view.Remark) {
 	for errors = slices.Clone(errors); len(errors) > 0; {
 		first, lines, sources, findings := errors[0], 0, map[string]bool{}, []string{}
 		errors = slices.DeleteFunc(errors, func(e LogError) bool {
@@ -190,9 +193,9 @@ func (w *writer) tally(errors []LogError) {
 		if first.Role == applog.Cause.String() {
 			label = "more"
 		}
-		w.wrap("", "    ", label+": "+first.Term+": "+text)
+		kinds = append(kinds, view.Remark{Label: label, Text: first.Term + ": " + text})
 	}
-	w.line("")
+	return kinds
 }
 
 func (e LogError) place() string {

@@ -30,7 +30,7 @@ func (l *Log) Remarks(all bool) []view.Remark {
 	for i, e := range shown {
 		remarks = append(remarks, view.Remark{Label: l.label(i), Text: e.brief()})
 		if e.Capture != nil {
-			remarks = append(remarks, view.Remark{Label: "  in the capture", Text: e.Capture.brief(), Alarming: !e.isExplained()})
+			remarks = append(remarks, view.Remark{Label: "in the capture", Text: e.Capture.brief(), Alarming: !e.isExplained()})
 		}
 	}
 	kinds := tally(rest)
