@@ -28,7 +28,7 @@ linters:
           files: [$all, "!$test", "!**/cmd/**", "!**/tui/*", "!**/internal/output/**"]
           deny: [{pkg: github.com/ibdump-analyze/ibdump-analyze/internal/applog}]
         analyzer:
-          files: [$all, "!$test", "!**/cmd/**", "!**/internal/test/**", "!**/tui/*", "!**/internal/live/**", "!**/internal/output/**", "!**/internal/applog/*"]
+          files: [$all, "!$test", "!**/cmd/**", "!**/internal/test/**", "!**/tui/*", "!**/internal/live/**", "!**/internal/output/**", "!**/internal/applog/*", "!**/internal/merge/*"]
           deny: [{pkg: github.com/ibdump-analyze/ibdump-analyze/analyzer$}]
         check:
           files: [$all, "!$test", "!**/analyzer/*"]

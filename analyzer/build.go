@@ -41,7 +41,6 @@ func buildReport(from *source) *Report {
 		},
 		job: evidence.NewJob(vantages, from.clocks()), halted: map[record.HostPair]bool{},
 	}
-	b.learnNames()
 	judgements := b.judge(connections)
 	b.report.Connections = <-listed
 	for _, j := range judgements {
@@ -59,6 +58,7 @@ func buildReport(from *source) *Report {
 	if from.placed != nil {
 		from.describePlacement(b.report)
 	}
+	b.report.learnNames()
 	b.report.NameHosts(from.opts.Names)
 	return b.report
 }

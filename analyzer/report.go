@@ -12,7 +12,9 @@ const Schema = 1
 type Report struct {
 	Schema int `json:"schema"`
 	// Partial is set when reading had not reached the end of the input.
-	Partial  bool      `json:"partial"`
+	Partial bool `json:"partial"`
+	// Saved is set if it was made of saved reports, and so has none of the packets.
+	Saved    bool      `json:"-"`
 	Captures []Capture `json:"captures"`
 	// Relations says how several captures were found to belong together.
 	Relations []Relation `json:"relations"`

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/merge"
 )
 
 // analysisFlags are the flags of every command that analyses files.
@@ -38,7 +40,7 @@ func (a *analysisFlags) inputs(e *env, args []string) ([]string, error) {
 	if err := a.known.read(e, append(a.reads, args...)); err != nil {
 		return nil, err
 	}
-	return e.inputs(append(a.reads, args...))
+	return e.inputsOrReports(append(a.reads, args...))
 }
 
 func (a *analysisFlags) options() analyzer.Options {
@@ -53,6 +55,9 @@ func (a *analysisFlags) options() analyzer.Options {
 // After Ctrl-C or a failure to read, use still gets what was read, with a
 // context that the next Ctrl-C cancels.
 func (e *env) analyze(ctx context.Context, names []string, options analyzer.Options, use func(context.Context, *analyzer.Report) error) error {
+	if slices.ContainsFunc(names, merge.IsReport) {
+		return e.mergeSaved(ctx, names, options.Names, use)
+	}
 	collectAt(readingGCPercent)
 	files, err := analyzer.Open(ctx, names, options)
 	if err != nil {

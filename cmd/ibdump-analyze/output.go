@@ -19,6 +19,8 @@ type outputFlags struct {
 	selection selectionFlags
 	anonymity anonymityFlags
 	path      string
+	// withLog and all say that --log is for more than names, and that nothing of it is left out.
+	withLog, all bool
 }
 
 func (v *outputFlags) register(cmd *cobra.Command) {
@@ -53,6 +55,9 @@ func (v *outputFlags) run(ctx context.Context, e *env, args []string, render ren
 				return err
 			}
 			o := e.reportOptions(v.path)
+			if v.withLog {
+				v.addLog(e, r, &o)
+			}
 			if v.selection.active() {
 				o.SelectedFrom = len(r.Connections)
 			}

@@ -22,6 +22,9 @@ type reread struct {
 
 // analyzeToReread is analyze for what goes on to copy the packets.
 func (e *env) analyzeToReread(ctx context.Context, names []string, options analyzer.Options, use func(context.Context, reread) error) error {
+	if err := needPackets(names); err != nil {
+		return err
+	}
 	files, remove, err := annotate.Spool(ctx, names, e.stdin)
 	if err != nil {
 		return err

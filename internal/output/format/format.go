@@ -59,8 +59,8 @@ func writeText(_ context.Context, w io.Writer, r *analyzer.Report, o view.Option
 	return Text(w, r, o)
 }
 
-func writeJSON(_ context.Context, w io.Writer, r *analyzer.Report, _ view.Options) error {
-	return JSON(w, r)
+func writeJSON(_ context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
+	return jsonWithLog(w, r, o.LogData)
 }
 
 func writeCSV(_ context.Context, w io.Writer, r *analyzer.Report, _ view.Options) error {

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -11,7 +12,9 @@ import (
 
 // JSON writes the whole report. It streams: no more than one element of a list
 // is encoded at a time. Connections and exchanges take a line each.
-func JSON(w io.Writer, r *analyzer.Report) error {
+func JSON(w io.Writer, r *analyzer.Report) error { return jsonWithLog(w, r, nil) }
+
+func jsonWithLog(w io.Writer, r *analyzer.Report, log any) error {
 	j := &jsonStream{out: w}
 	j.text(fmt.Sprintf("{\n  \"schema\": %d,\n  \"partial\": %t", r.Schema, r.Partial))
 	jsonList(j, "captures", true, r.Captures, itself)
@@ -25,6 +28,10 @@ func JSON(w io.Writer, r *analyzer.Report) error {
 	}
 	jsonList(j, "evictions", false, r.Evictions, itself)
 	jsonList(j, "hosts", false, r.Hosts, itself)
+	if log != nil {
+		j.text(",\n  \"log\": ")
+		j.err = cmp.Or(j.err, newEncoder(w).Encode(log))
+	}
 	j.text("\n}\n")
 	return j.err
 }

@@ -55,6 +55,10 @@ func writeMarkdown(w io.Writer, r *analyzer.Report, list []page, limits markdown
 	d.line("# " + d.escape(summary.String()))
 	remarks, leftOut := view.Background(r, o.All)
 	d.list(remarks)
+	if len(o.Log) > 0 {
+		d.block("## Log")
+		d.list(o.Log)
+	}
 	findings := r.Findings[:min(len(r.Findings), limits.findings)]
 	for i := range findings {
 		d.finding(r, &findings[i])
@@ -165,6 +169,9 @@ func (d document) page(r *analyzer.Report, p *page) {
 	for _, section := range view.Sections(p.connection, &p.detail) {
 		d.block("### " + section.Title)
 		d.table(section.Header, section.Rows)
+	}
+	if r.Saved {
+		return
 	}
 	d.block("### Ladder")
 	if note := p.ladder.Note(); note != "" {

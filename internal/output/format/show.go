@@ -81,7 +81,12 @@ func (s *sheet) page(r *analyzer.Report, p *page) {
 	for _, section := range view.Sections(p.connection, &p.detail) {
 		s.section(indent, section)
 	}
-	s.ladder(p)
+	if r.Saved {
+		s.line("")
+		s.remark("", faint, "left out", "the ladder, which needs the capture and not its saved report")
+	} else {
+		s.ladder(p)
+	}
 	for _, f := range view.FindingsOf(r, p.ID) {
 		s.line("")
 		s.finding(r, f)

@@ -30,6 +30,10 @@ func Text(w io.Writer, r *analyzer.Report, o view.Options) error {
 		s.remark("", bold, "in short", story)
 	}
 	s.remarks(remarks)
+	if len(o.Log) > 0 {
+		s.line("")
+		s.remarks(o.Log)
+	}
 	leftOut = append(leftOut, s.findings(r)...)
 	if shown := connectionsThatMatter(r, summary, o.All); len(shown) > 0 {
 		s.line("")

@@ -37,6 +37,9 @@ func Background(r *analyzer.Report, all bool) (remarks []Remark, leftOut []strin
 	if r.Partial {
 		b.remarks = append(b.remarks, Remark{"partial", "reading had not reached the end, so this covers only what was read", true})
 	}
+	if r.Saved {
+		b.remarks = append(b.remarks, Remark{Label: "saved", Text: "this is made of saved reports; ladders, plots and the fate of each packet need the captures"})
+	}
 	b.some(b.warnings(), maxWarnings, "more warning")
 	for _, e := range r.Evictions {
 		b.remarks = append(b.remarks, Remark{"limit", EvictionLine(e), true})

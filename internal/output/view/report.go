@@ -21,6 +21,9 @@ type Options struct {
 	All bool
 	// SelectedFrom is how many connections there were before some were selected, or 0.
 	SelectedFrom int
+	// Log words what some logs say and what the report holds of it, and LogData is the same for JSON.
+	Log     []Remark
+	LogData any
 }
 
 // Timestamp writes a time for comparing with logs. Reports always use UTC, so
