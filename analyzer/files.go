@@ -69,8 +69,8 @@ func Open(ctx context.Context, names []string, opts Options) (*Files, error) {
 	for i, name := range names {
 		var in input
 		in, pipes[i], err = openInput(name)
-		if err == nil && !in.regular && assume == align.AssumeRotated && len(names) > 1 {
-			err = fmt.Errorf("%s: rotated parts are read twice, so they cannot come from a pipe", name)
+		if err == nil && !in.regular && (assume == align.AssumeRotated || assume == align.AssumeTap) && len(names) > 1 {
+			err = fmt.Errorf("%s: rotated parts and a tap's files are read twice, so they cannot come from a pipe", name)
 		}
 		if err != nil {
 			for _, r := range slices.DeleteFunc(pipes, func(r *capture.Reader) bool { return r == nil }) {
@@ -96,6 +96,8 @@ func checkRequest(names []string, relation RelationKind) (align.Assumption, erro
 		return align.AssumeNothing, nil
 	case RelationRotated:
 		return align.AssumeRotated, nil
+	case RelationTap:
+		return align.AssumeTap, nil
 	case RelationEnds:
 		return align.AssumeEnds, nil
 	case RelationUnrelated:

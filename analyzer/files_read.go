@@ -3,10 +3,10 @@ package analyzer
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
@@ -28,23 +28,17 @@ type station struct {
 	mu      sync.Mutex
 	tracker *track.Tracker // until its input ends
 	final   *record.Snapshot
-	// dropped is what the file in hand has admitted to.
-	dropped uint64
+	// dropped is what each file has admitted to.
+	dropped map[int]uint64
 }
 
-func (s *station) startCapture(index int) {
+func (s *station) add(r *run) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tracker.StartCapture(index)
-	s.dropped = 0
-}
-
-func (s *station) add(b *batch) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.tracker.AddAll(b.packets); b.info.Dropped > s.dropped {
-		s.tracker.AddDrops(b.info.Dropped - s.dropped)
-		s.dropped = b.info.Dropped
+	s.tracker.StartCapture(r.capture)
+	if s.tracker.AddAll(r.packets); r.info.Dropped > s.dropped[r.capture] {
+		s.tracker.AddDrops(r.info.Dropped - s.dropped[r.capture])
+		s.dropped[r.capture] = r.info.Dropped
 	}
 }
 
@@ -119,7 +113,7 @@ func inParallel(n int, urgent func(int) bool, task func(int)) {
 func (f *Files) newStation(first int, trails bool) *station {
 	config := f.opts.tracking()
 	config.Trails = trails
-	s := &station{tracker: track.New(config)}
+	s := &station{tracker: track.New(config), dropped: map[int]uint64{}}
 	s.tracker.StartCapture(first)
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -134,38 +128,33 @@ func (f *Files) survey(ctx context.Context, index int, pipe *capture.Reader, s *
 	if len(f.inputs) > 1 {
 		recorder = align.NewRecorder(len(f.inputs))
 	}
-	f.each(ctx, index, pipe, func(b *batch) {
+	var clock steadyClock
+	file := part{capture: index, name: f.inputs[index].name, pipe: pipe, frames: allFrames}
+	f.note(ctx, file.read(ctx, &clock, func(r *run) bool {
 		if s != nil {
-			s.add(b)
+			s.add(r)
 		}
 		if recorder != nil {
-			for i := range b.packets {
-				recorder.Add(&b.packets[i])
+			for i := range r.packets {
+				recorder.Add(&r.packets[i])
 			}
 		}
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.inputs[index].info = b.info
-		f.packets += uint64(len(b.packets))
-	})
+		f.inputs[index].info, f.inputs[index].steps = *r.info, clock.steps
+		f.packets += uint64(len(r.packets))
+		return true
+	}))
 	if recorder == nil {
 		return nil
 	}
-	return recorder.Sketch()
+	sketch := recorder.Sketch()
+	sketch.Stepped, sketch.Steps = time.Duration(clock.shift), clock.stepTimes
+	return sketch
 }
 
-// each hands over every batch of an input, and notes what keeps it from the end.
-func (f *Files) each(ctx context.Context, index int, r *capture.Reader, consume func(*batch)) {
-	name := f.inputs[index].name
-	var err error
-	if r == nil {
-		r, err = capture.Open(name)
-	}
-	if err == nil {
-		if err = pump(ctx, r, func(b *batch) bool { consume(b); return true }); err != nil {
-			err = fmt.Errorf("%s: %w", name, err)
-		}
-	}
+// note keeps what stopped the reading of an input, unless it was cancelled.
+func (f *Files) note(ctx context.Context, err error) {
 	if err != nil && ctx.Err() == nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -175,17 +164,17 @@ func (f *Files) each(ctx context.Context, index int, r *capture.Reader, consume 
 
 // place tracks the vantage points that the first reading did not, and compares them all.
 func (f *Files) place(ctx context.Context, layout *align.Layout) (_ *join.Placement, copies []*record.Snapshot) {
-	var parts [][]int
+	var parts []align.Parts
 	for _, v := range layout.Vantages {
-		parts = append(parts, v.Files)
+		parts = append(parts, v.Parts)
 	}
 	for _, c := range layout.Copies {
-		parts = append(parts, []int{c.File})
+		parts = append(parts, align.Parts{Files: []int{c.File}})
 	}
 	snapshots := f.reuse(parts)
 	inParallel(len(parts), func(int) bool { return false }, func(i int) {
 		if snapshots[i] == nil {
-			snapshots[i] = f.trackParts(ctx, parts[i])
+			snapshots[i] = f.trackParts(ctx, parts[i].Files)
 		}
 	})
 	n := len(layout.Vantages)
@@ -193,16 +182,19 @@ func (f *Files) place(ctx context.Context, layout *align.Layout) (_ *join.Placem
 }
 
 // reuse returns the snapshots that the first reading made of whole vantage points, and drops the others.
-func (f *Files) reuse(parts [][]int) []*record.Snapshot {
+func (f *Files) reuse(parts []align.Parts) []*record.Snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	snapshots := make([]*record.Snapshot, len(parts))
-	for i, files := range parts {
-		if s := f.stations[files[0]]; s != nil && len(files) == 1 {
+	for i, p := range parts {
+		if s := f.stations[p.Files[0]]; s != nil && len(p.Files) == 1 {
 			snapshots[i] = s.snapshot()
 			continue
 		}
-		for _, file := range files {
+		for _, file := range p.Opposite {
+			f.inputs[file].opposite, f.inputs[file].ahead = true, p.Ahead
+		}
+		for _, file := range p.Files {
 			f.stations[file] = nil
 			f.again.Total += f.inputs[file].size
 		}
@@ -212,16 +204,20 @@ func (f *Files) reuse(parts [][]int) []*record.Snapshot {
 
 func (f *Files) trackParts(ctx context.Context, files []int) *record.Snapshot {
 	s := f.newStation(files[0], false)
+	var parts []part
 	for _, file := range files {
-		s.startCapture(file)
-		var read int64
-		f.each(ctx, file, nil, func(b *batch) {
-			s.add(b)
+		parts = append(parts, f.inputs[file].part(file, allFrames))
+	}
+	read := map[int]int64{}
+	f.note(ctx, readVantage(ctx, parts, func(r *run) bool {
+		s.add(r)
+		if more := r.info.BytesRead - read[r.capture]; more > 0 {
+			read[r.capture] += more
 			f.mu.Lock()
 			defer f.mu.Unlock()
-			f.again.Bytes += b.info.BytesRead - read
-			read = b.info.BytesRead
-		})
-	}
+			f.again.Bytes += more
+		}
+		return true
+	}))
 	return s.finish()
 }

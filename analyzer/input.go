@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
@@ -20,6 +21,10 @@ type input struct {
 	// regular is set for a file that can be read again, and size is then its length.
 	regular bool
 	size    int64
+	steps   clockSteps
+	// opposite is set for a tap's second direction, whose clock is so far ahead of the first's.
+	opposite bool
+	ahead    time.Duration
 }
 
 func replayable(inputs []input) bool {
@@ -67,6 +72,9 @@ func (in *input) describe() Capture {
 	}
 	if more := in.info.MoreDamage; more > 0 {
 		c.Warnings = append(c.Warnings, "the file is damaged in "+words.Count(more, "more place"))
+	}
+	if in.steps.count > 0 {
+		c.Warnings = append(c.Warnings, in.steps.String())
 	}
 	return c
 }

@@ -26,7 +26,9 @@ func (s *source) describePlacement(r *Report) {
 	}
 	for i := range r.Captures {
 		if c := &r.Captures[i]; c.Packets > 0 {
-			c.ClockOffset = p.Clocks[i].OffsetAt(c.Start.UnixNano())
+			ahead := s.inputs[i].ahead
+			c.ClockOffset = p.Clocks[i].OffsetAt(c.Start.UnixNano()) + ahead
+			c.Start, c.End = c.Start.Add(ahead), c.End.Add(ahead)
 		}
 	}
 	var overflow uint64

@@ -38,8 +38,13 @@ func relationsOf(p *join.Placement, r *Report) []Relation {
 		}
 	}
 	for _, v := range p.Layout.Vantages {
-		if len(v.Files) > 1 {
-			relations = append(relations, s.rotated(v.Files))
+		if len(v.Opposite) > 0 {
+			relations = append(relations, s.tap(v.Parts))
+		}
+		for _, files := range [][]int{v.Files[:len(v.Files)-len(v.Opposite)], v.Opposite} {
+			if len(files) > 1 {
+				relations = append(relations, s.rotated(files))
+			}
 		}
 	}
 	for _, c := range p.Layout.Copies {
@@ -102,6 +107,21 @@ func (s *summarist) rotated(files []int) Relation {
 	return Relation{RelationRotated, slices.Clone(files), fmt.Sprintf("%s %s consecutive parts of one capture, in that order", s.list(files), verb)}
 }
 
+func (s *summarist) tap(p align.Parts) Relation {
+	verb, second := "are", s.names[p.Opposite[0]]
+	if s.assumed() == RelationTap {
+		verb = "are read, as asked, as"
+	}
+	summary := fmt.Sprintf("%s and %s %s the two directions of one link, merged by time", s.names[p.Files[0]], second, verb)
+	switch {
+	case p.Ahead > 0:
+		summary += fmt.Sprintf("; the clock of %s is at least %s ahead", second, words.Duration(p.Ahead))
+	case p.Ahead < 0:
+		summary += fmt.Sprintf("; the clock of %s is at least %s behind", second, words.Duration(-p.Ahead))
+	}
+	return Relation{RelationTap, slices.Clone(p.Files), summary}
+}
+
 func (s *summarist) copied(c align.Copy) Relation {
 	summary := fmt.Sprintf("%s holds nothing that %s does not, and is left out", s.names[c.File], s.names[c.Of])
 	switch {
@@ -122,7 +142,7 @@ func (s *summarist) unrelated(vantages []int) Relation {
 	case s.assumed() == RelationEnds:
 		summary = s.list(files) + " have no packet in common to set their clocks by, and are analysed apart"
 	case !replayable(s.report.source.inputs):
-		summary += "; a pipe is never taken for a rotated part"
+		summary += "; a pipe is never taken for a rotated part, or for one direction of a tap"
 	}
 	return Relation{RelationUnrelated, files, summary}
 }

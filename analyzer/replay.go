@@ -81,6 +81,7 @@ type replay struct {
 	visit   func(*Event, *capture.Frame) bool
 	all     bool
 	owners  map[record.Origin]*sender
+	event   Event
 	stopped bool
 	// last is, for each capture, the last frame of a wanted connection.
 	last map[int]uint64
@@ -129,58 +130,69 @@ func finalFrames(c *record.Connection) []record.Ref {
 	return slices.DeleteFunc(frames, func(f record.Ref) bool { return f == 0 })
 }
 
+// vantage visits the frames of one vantage point. Tracking needs a tap's files merged, and
+// the caller gets them one by one, so a tap is read once for each direction.
 func (p *replay) vantage(ctx context.Context, v *record.Snapshot) error {
-	config := p.report.source.opts.tracking()
-	config.Replay, config.Restarts = true, v.Restarts
-	t := track.New(config)
-	for i := range v.Files {
-		counts := &v.Files[i]
-		limit := counts.Last.Frame.Number()
-		if !p.all {
-			last, ends := p.last[counts.Capture]
-			if delete(p.last, counts.Capture); len(p.last) == 0 {
-				if !ends {
-					return nil
-				}
-				limit = last
-			}
+	parts := p.parts(v)
+	for _, opposite := range []bool{false, true} {
+		if !slices.ContainsFunc(parts, func(file part) bool { return file.opposite == opposite }) {
+			continue
 		}
-		t.StartCapture(counts.Capture)
-		if err := p.file(ctx, t, counts.Capture, limit); err != nil || p.stopped {
+		config := p.report.source.opts.tracking()
+		config.Replay, config.Restarts = true, v.Restarts
+		t := track.New(config)
+		err := readVantage(ctx, parts, func(r *run) bool {
+			t.StartCapture(r.capture)
+			if p.report.source.inputs[r.capture].opposite == opposite {
+				return p.run(t, r)
+			}
+			t.AddAll(r.packets)
+			return true
+		})
+		if err != nil || p.stopped {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *replay) file(ctx context.Context, t *track.Tracker, index int, limit uint64) error {
-	reader, err := capture.Open(p.report.source.inputs[index].name)
-	if err != nil {
-		return err
+// parts returns as much of a vantage point's files as holds the wanted frames.
+func (p *replay) parts(v *record.Snapshot) (parts []part) {
+	for i := range v.Files {
+		counts := &v.Files[i]
+		parts = append(parts, p.report.source.inputs[counts.Capture].part(counts.Capture, counts.Last.Frame.Number()))
 	}
-	var event Event
-	return pump(ctx, reader, func(b *batch) bool {
-		for i := range b.packets {
-			frame := &b.Frames[i]
-			if frame.Number > limit {
-				return false
-			}
-			t.Add(&b.packets[i])
-			seen := t.Sighting()
-			switch o, ours := p.owners[seen.Origin]; {
-			case ours:
-				event = o.event(&seen.Event)
-			case p.all:
-				at := record.Moment{Frame: record.NewRef(index, frame.Number), Time: b.packets[i].Time}
-				event = Event{Capture: index, Frame: frame.Number, Time: timeOf(p.report.source.clocks().Time(at))}
-			default:
-				continue
-			}
-			event.Offset, event.Size = frame.Offset, len(frame.Data)
-			if p.stopped = !p.visit(&event, frame); p.stopped {
-				return false
-			}
+	isTap := slices.ContainsFunc(parts, func(file part) bool { return file.opposite })
+	if p.all || isTap && len(p.last) > 0 {
+		return parts
+	}
+	for i := len(parts) - 1; i >= 0; i-- {
+		if last, ends := p.last[parts[i].capture]; ends {
+			parts[i].frames = last
+			return parts[:i+1]
 		}
-		return true
-	})
+	}
+	return nil
+}
+
+func (p *replay) run(t *track.Tracker, r *run) bool {
+	for i := range r.packets {
+		frame := &r.frames[i]
+		t.Add(&r.packets[i])
+		seen := t.Sighting()
+		switch o, ours := p.owners[seen.Origin]; {
+		case ours:
+			p.event = o.event(&seen.Event)
+		case p.all:
+			at := record.Moment{Frame: record.NewRef(r.capture, frame.Number), Time: r.packets[i].Time}
+			p.event = Event{Capture: r.capture, Frame: frame.Number, Time: timeOf(p.report.source.clocks().Time(at))}
+		default:
+			continue
+		}
+		p.event.Offset, p.event.Size = frame.Offset, len(frame.Data)
+		if p.stopped = !p.visit(&p.event, frame); p.stopped {
+			return false
+		}
+	}
+	return true
 }

@@ -71,7 +71,8 @@ func (e *edges) addMAD(p *packet.Packet) {
 		e.push(positionOf(keyOf(p.Dst, p.Src), be.Uint32(body[qp:])>>8, classRequest, uint32(before)))
 	}
 	ids := []uint32{be.Uint32(body), be.Uint32(body[4:])}
-	switch be.Uint16(p.Payload[16:]) {
+	attribute := be.Uint16(p.Payload[16:])
+	switch attribute {
 	case req:
 		ids = ids[:1]
 		expect(reqQP, reqPSN)
@@ -80,7 +81,7 @@ func (e *edges) addMAD(p *packet.Packet) {
 	}
 	for _, id := range ids {
 		if id != 0 {
-			e.push(position{flow: mix(hosts, uint64(id)), class: classMAD})
+			e.push(position{flow: mix(hosts, uint64(id)), seq: uint32(attribute), class: classMAD})
 		}
 	}
 }
@@ -107,6 +108,8 @@ type seam struct {
 	continued, repeated, broken, fresh int
 	// certain is set if one continues a number that is random in each run.
 	certain bool
+	// resends is set if one goes back to something that had been sent.
+	resends bool
 }
 
 func seamOf(tail map[uint64]position, head []position) seam {
@@ -130,6 +133,7 @@ func (s *seam) count(last, next position) {
 	if next.class == classSegment {
 		step, window = int64(int32(next.seq-last.seq)), tcpWindow
 	}
+	s.resends = s.resends || step < 0
 	switch {
 	case abs(step) > window, step < 0 && next.class == classAck: // acknowledgements never go back
 		s.broken++

@@ -129,7 +129,7 @@ func (l *Leg) match(near, far []entry) (onlyFar uint64) {
 		case len(far) >= len(near) || len(far) > 0 && misfit(near[0], far[0]) <= misfit(near[1], far[0]):
 			o.fate, o.far = Arrived, int32(far[0].index())
 			previous, far = far[:1], far[1:]
-		case previous != nil && misfit(near[0], previous[0]) <= 2*mirrorWindow:
+		case previous != nil && l.far.at(previous[0]).hidesResend && misfit(near[0], previous[0]) <= 2*mirrorWindow:
 			// The far capture may have it so close behind that it passed for a mirror's copy.
 			o.fate = NotCaptured
 		}

@@ -120,7 +120,7 @@ func (g *graph) earlier(a, b int, there, back uint64) int {
 	out, hasOut := l.delay(there)
 	in, hasIn := l.delay(back)
 	switch {
-	case !hasOut || !hasIn:
+	case !hasOut || !hasIn || abs(out-in) <= l.blur:
 		return 0
 	case a == l.a:
 		return cmp.Compare(out, in)

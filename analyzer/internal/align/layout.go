@@ -15,6 +15,7 @@ const (
 	AssumeRotated              // all are parts of one capture
 	AssumeEnds                 // each is another view of the same traffic
 	AssumeUnrelated            // each stands alone
+	AssumeTap                  // they are the two directions of a link
 )
 
 // Layout is how some files belong together. Files are named by their index.
@@ -36,10 +37,19 @@ type Copy struct {
 	Clock Clock
 }
 
+// Parts are the files of one vantage point.
+type Parts struct {
+	// Files are in order of time. Of a tap, those of one direction come first.
+	Files []int
+	// Opposite are the last of Files, which hold a tap's other direction.
+	Opposite []int
+	// Ahead is how far their clock is ahead of the others', which is the vantage point's.
+	Ahead time.Duration
+}
+
 // Vantage is one place at which packets were captured.
 type Vantage struct {
-	// Files are its parts, in order of time.
-	Files []int
+	Parts
 	// Group is the first vantage point of those that, directly or through
 	// others, saw the same traffic. It is the reference of Clock.
 	Group int
@@ -63,7 +73,7 @@ func Relate(sketches []*Sketch, assume Assumption) *Layout {
 	files = l.dropIdentical(files, sketches, assume == AssumeEnds)
 	if assume == AssumeRotated && !slices.ContainsFunc(sketches, func(s *Sketch) bool { return s.Alone }) {
 		parts := pick(files, byStart(pick(sketches, files)))
-		return l.place([][]int{parts}, unlinked([]*Sketch{join(pick(sketches, parts))}))
+		return l.place([]Parts{{Files: parts}}, unlinked([]*Sketch{inSequence(pick(sketches, parts))}))
 	}
 	g := newGraph(pick(sketches, files), assume == AssumeEnds)
 	if assume == AssumeEnds {
@@ -72,24 +82,39 @@ func Relate(sketches []*Sketch, assume Assumption) *Layout {
 	if rest := l.dropContained(files, g); len(rest) < len(files) {
 		files, g = rest, newGraph(pick(sketches, rest), false)
 	}
-	chains := (&rotation{g.sketches, g}).chains()
-	if len(chains) == len(files) {
-		return l.place(singly(files), g)
+	parts, joined := singly(files), g.sketches
+	if assume != AssumeTap || len(files) > 2 {
+		parts, joined = joinRotated(files, g)
 	}
-	slices.SortFunc(chains, func(a, b []int) int { return cmp.Compare(slices.Min(a), slices.Min(b)) })
-	joined := make([]*Sketch, len(chains))
-	for i := range chains {
-		chains[i] = pick(files, chains[i])
-		joined[i] = join(pick(sketches, chains[i]))
+	if parts, joined = joinTaps(parts, joined, assume == AssumeTap); len(parts) < len(files) {
+		g = newGraph(joined, false)
 	}
-	return l.place(chains, newGraph(joined, false))
+	return l.place(parts, g)
 }
 
-func (l *Layout) place(parts [][]int, g *graph) *Layout {
+// joinRotated makes one sketch of each series of rotated parts, in order of their first file.
+func joinRotated(files []int, g *graph) (parts []Parts, joined []*Sketch) {
+	var chains [][]int
+	for _, chain := range (&rotation{g.sketches, g}).chains() {
+		// One direction of a short exchange may well end before the other begins.
+		if len(chain) == 2 && takeTurns(g.sketches[chain[0]], g.sketches[chain[1]]) {
+			chains = append(chains, chain[:1], chain[1:])
+			continue
+		}
+		chains = append(chains, chain)
+	}
+	slices.SortFunc(chains, func(a, b []int) int { return cmp.Compare(slices.Min(a), slices.Min(b)) })
+	for _, chain := range chains {
+		parts, joined = append(parts, Parts{Files: pick(files, chain)}), append(joined, inSequence(pick(g.sketches, chain)))
+	}
+	return parts, joined
+}
+
+func (l *Layout) place(parts []Parts, g *graph) *Layout {
 	l.graph = g
-	for i, files := range parts {
+	for i, p := range parts {
 		s := g.sketches[i]
-		l.Vantages = append(l.Vantages, Vantage{Files: files, Group: g.root[i], Clock: g.clocks[i], Start: s.first, End: s.last, Overflow: s.overflow})
+		l.Vantages = append(l.Vantages, Vantage{Parts: p, Group: g.root[i], Clock: g.clocks[i], Start: s.first, End: s.last, Overflow: s.overflow})
 	}
 	// The original of a copy may itself have turned out to be part of a larger file.
 	for i := range l.Copies {
@@ -115,7 +140,7 @@ func (l *Layout) dropIdentical(files []int, sketches []*Sketch, exact bool) []in
 		s := sketches[file]
 		c := contents{digest: s.digest, packets: s.packets, span: s.last - s.first, longest: s.longestGap}
 		// A packet or two may recur by themselves, as a resend does in the next part.
-		if exact || s.packets < minPlainAnchors || !s.nanoseconds && s.packets < edgePackets || s.repeatsItself() {
+		if exact || s.packets < minPlainAnchors || !s.nanoseconds() && s.packets < edgePackets || s.repeatsItself() {
 			c.start = s.first
 		}
 		original, seen := firstWith[c]
@@ -178,4 +203,10 @@ func pick[T any](from []T, indexes []int) []T {
 	return picked
 }
 
-func singly(files []int) [][]int { return slices.Collect(slices.Chunk(files, 1)) }
+func singly(files []int) []Parts {
+	parts := make([]Parts, len(files))
+	for i, file := range files {
+		parts[i].Files = []int{file}
+	}
+	return parts
+}

@@ -225,6 +225,6 @@ func (l *Leg) FarSight() Sight {
 	return Sight{
 		RDMA:      d.rdma > 0 && d.cut == 0,
 		TCP:       d.tcp > 0,
-		Connected: d.connected > 0 || slices.ContainsFunc(l.far.directions, func(d direction) bool { return d.connected > 0 }),
+		Connected: l.far.connected,
 	}
 }

@@ -32,6 +32,8 @@ type link struct {
 	delays []delay
 	// samePlace is set if no packet took any time from one capture to the other.
 	samePlace bool
+	// blur is the tick of the coarser clock, if that is too long to show a packet's delay.
+	blur int64
 	// onlyA and onlyB count the packets that the other capture lacks.
 	onlyA, onlyB int
 }
@@ -78,6 +80,7 @@ func newLink(a, b *Sketch, known bool) *link {
 		o = overlap{a: a, b: b}
 		o.collect(true)
 	}
+	astray := o.keepOneEra()
 	one, other := o.bestPair()
 	if len(one) == 0 {
 		return nil
@@ -85,7 +88,13 @@ func newLink(a, b *Sketch, known bool) *link {
 	f := fitClock(one, other)
 	l := &link{clock: f.clock, from: math.MaxInt64, to: math.MinInt64}
 	spread := o.measure(l)
-	l.samePlace = !o.routed && spread <= o.resolution() && (len(other) > 0 || abs(int64(l.clock.Offset)) <= spread)
+	l.blur = o.blur()
+	var unsteady int64
+	for _, a := range astray {
+		unsteady = max(unsteady, abs(l.clock.residual(a)))
+	}
+	l.clock.Uncertainty += time.Duration(l.blur + unsteady)
+	l.samePlace = !o.routed && l.blur == 0 && spread <= o.resolution() && (len(other) > 0 || abs(int64(l.clock.Offset)) <= spread)
 	unexplained := o.countUnmatched(l)
 	if known || o.plausible(unexplained, spread) && (l.samePlace || o.causal(f, one, other)) {
 		return l
@@ -140,6 +149,41 @@ func (o *overlap) add(d *shared, a, b *record) {
 	}
 }
 
+// keepOneEra keeps the anchors of the best stretch between two steps of either clock, and returns the
+// others. Nothing says how much time passed during a step, so the clocks' offset changes there.
+func (o *overlap) keepOneEra() (astray []anchor) {
+	if len(o.a.Steps)+len(o.b.Steps) == 0 {
+		return nil
+	}
+	eraOf := func(a anchor) int {
+		inA, atStepA := slices.BinarySearch(o.a.Steps, a.time-a.delta)
+		inB, atStepB := slices.BinarySearch(o.b.Steps, a.time)
+		if atStepA || atStepB {
+			return 0 // on either side of it
+		}
+		return 1 + inA + inB
+	}
+	sizes, best := make([]int, 2+len(o.a.Steps)+len(o.b.Steps)), 0
+	for _, d := range o.directions {
+		for _, a := range d.anchors {
+			era := eraOf(a)
+			if sizes[era]++; era > 0 && (best == 0 || sizes[era] > sizes[best]) {
+				best = era
+			}
+		}
+	}
+	for i := range o.directions {
+		d := &o.directions[i]
+		d.anchors = slices.DeleteFunc(d.anchors, func(a anchor) bool {
+			if eraOf(a) != best {
+				astray = append(astray, a)
+			}
+			return eraOf(a) != best
+		})
+	}
+	return astray
+}
+
 // bestPair returns the anchors of the two hosts that say most about the clocks.
 func (o *overlap) bestPair() (one, other []anchor) {
 	for _, d := range o.directions {
@@ -177,10 +221,17 @@ func (o *overlap) measure(l *link) (spread int64) {
 // resolution is the error that rounding alone puts into a difference of times.
 func (o *overlap) resolution() int64 {
 	const roundings = 2
-	if o.a.nanoseconds && o.b.nanoseconds {
+	if o.a.nanoseconds() && o.b.nanoseconds() {
 		return 8 * roundings // a fitted drift adds a few
 	}
 	return roundings * int64(time.Microsecond)
+}
+
+func (o *overlap) blur() int64 {
+	if tick := max(o.a.tick, o.b.tick); tick >= int64(time.Millisecond) {
+		return tick
+	}
+	return 0
 }
 
 // countUnmatched counts the packets that only one capture has, and returns how
@@ -231,7 +282,7 @@ func (o *overlap) causal(f fit, one, other []anchor) bool {
 		return o.distinctive > 1 || o.handshake || o.traffic == 0
 	}
 	if o.distinctive > 0 || o.traffic == 0 {
-		return f.roundTrip >= -stampingError
+		return f.roundTrip >= -stampingError-2*o.blur()
 	}
 	const anchorsPerException = 20
 	exceptions := min(o.early(f.clock, one, 1)+o.early(f.clock, other, -1), o.early(f.clock, one, -1)+o.early(f.clock, other, 1))

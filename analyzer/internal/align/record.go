@@ -50,15 +50,20 @@ type record struct {
 	frame     uint64
 	flow, seq uint32
 	icrc      uint32
+	turn
 	direction uint16
-	srcPort   uint16
-	tag       uint16 // see tagOf
+	// prompts is how often the other host had asked for packets again, by a NAK or a READ.
+	prompts uint16
+	srcPort uint16
+	tag     uint16 // see tagOf
 
 	trafficClass, hopLimit uint8
 	depth                  uint8 // the highest sampling level that keeps it
 	class                  class
 	crc                    packet.CRC
 	distinctive            bool
+	// hidesResend is set if more was taken for its copies than the mirror makes.
+	hidesResend bool
 }
 
 const (

@@ -4,13 +4,15 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 
 // Limits, shared equally by all files. docs/several-captures.md states them.
 const (
-	// MaxRecords is the number of packets remembered, at 56 bytes each.
+	// MaxRecords is the number of packets remembered, at 72 bytes each.
 	MaxRecords = 1 << 18
 	// MaxDirections is the number of ordered pairs of hosts.
 	MaxDirections = 1 << 17
@@ -39,6 +41,8 @@ type direction struct {
 	// entries are the records in order of print. Only a Sketch has them.
 	entries []entry
 	kept    int32
+	// prompts counts the NAKs and READ requests that have come the other way.
+	prompts uint16
 	// level says that one packet in 2^level is recorded.
 	level uint8
 }
@@ -59,7 +63,7 @@ type Recorder struct {
 // NewRecorder returns a Recorder for one of so many files.
 func NewRecorder(files int) *Recorder {
 	return &Recorder{
-		sketch:         Sketch{first: math.MaxInt64, last: math.MinInt64},
+		sketch:         Sketch{first: math.MaxInt64, last: math.MinInt64, tick: int64(time.Second)},
 		index:          map[uint64]uint16{},
 		recordLimit:    max(MaxRecords/files, minRecords),
 		directionLimit: min(max(MaxDirections/files, minDirections), math.MaxUint16),
@@ -126,6 +130,11 @@ func (r *Recorder) record(p *packet.Packet, at uint16) {
 		id.setBackground(d.key, p)
 	}
 	d.count(id.class, p)
+	if id.class == classNAK || id.class == classRequest && p.Opcode.Operation() == bth.ReadRequest {
+		if back, known := r.index[d.reverseKey()]; known {
+			s.directions[back].prompts++
+		}
+	}
 	s.digest = mix(s.digest^id.print, uint64(p.ICRC)<<8|uint64(p.HopLimit))
 	s.edges.add(d.key, &id, p)
 
@@ -138,8 +147,8 @@ func (r *Recorder) record(p *packet.Packet, at uint16) {
 	}
 	d.kept++
 	s.records = append(s.records, record{
-		print: id.print, time: p.Time, frame: p.Frame, flow: id.flow, seq: id.seq, icrc: p.ICRC,
-		direction: at, srcPort: p.SrcPort, tag: tagOf(p), trafficClass: p.TrafficClass, hopLimit: p.HopLimit,
+		print: id.print, time: p.Time, frame: p.Frame, flow: id.flow, seq: id.seq, icrc: p.ICRC, turn: turnOf(&id, p),
+		direction: at, prompts: d.prompts, srcPort: p.SrcPort, tag: tagOf(p), trafficClass: p.TrafficClass, hopLimit: p.HopLimit,
 		depth: depth, class: id.class, crc: p.CRC, distinctive: id.distinctive,
 	})
 }

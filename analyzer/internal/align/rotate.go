@@ -27,7 +27,8 @@ const (
 // chain is the parts of one capture found so far.
 type chain struct {
 	parts []int
-	last  int64
+	// last is the time of its last packet, as the clock read then.
+	last, longestGap int64
 	// tail holds the latest position of the flows at the end of the chain.
 	tail []position
 	// near says, by direction, whether the chain's links put it nearer the sender.
@@ -76,7 +77,10 @@ func byStart(sketches []*Sketch) []int {
 }
 
 func (c *chain) extend(file int, s *Sketch, near map[uint64]bool) {
-	c.parts, c.last = append(c.parts, file), s.last
+	if len(c.parts) > 0 {
+		c.longestGap = max(c.longestGap, s.first-c.last)
+	}
+	c.parts, c.last, c.longestGap = append(c.parts, file), s.last-int64(s.Stepped), max(c.longestGap, s.longestGap)
 	c.tail = append(c.tail, s.edges.tail...)
 	c.tail = c.tail[max(len(c.tail)-edgePackets, 0):]
 	for key, isNear := range near {
@@ -99,17 +103,20 @@ func (r *rotation) follows(c *chain, file int, near map[uint64]bool) (seam, bool
 		tail[p.flow] = p
 	}
 	s := seamOf(tail, next.edges.head)
+	// What is sent again is sent by a timer, whose waits at most double. After a longer
+	// silence it is the same traffic once more, by another host's clock.
+	timely := gap <= max(gapIfRepeated, 2*c.longestGap)
 	switch {
 	case s.continued > s.broken && (s.certain || s.continued >= s.fresh):
-		return s, true
+		return s, timely || !s.resends
 	case s.broken > 0 && s.broken >= s.continued:
 		return s, false
 	case s.continued+s.repeated > 0:
-		return s, gap <= max(gapIfRepeated, 2*previous.longestGap)
+		return s, timely
 	case previous.isIdle() && next.isIdle():
 		return s, gap <= gapIfBothIdle && r.any(c, next, shareLink)
 	case previous.isIdle() || next.isIdle():
-		return s, gap <= gapIfIdle && r.any(c, next, shareLink)
+		return s, gap <= max(gapIfIdle, next.longestGap) && r.any(c, next, shareLink)
 	}
 	return s, gap <= gapOtherwise && r.any(c, next, shareHosts)
 }

@@ -2,29 +2,30 @@ package align
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
-// mirrorWindow is how soon an identical packet is taken for a mirror's copy.
-// No timeout resends that quickly.
-const mirrorWindow = int64(100 * time.Microsecond)
-
 // Sketch is what is remembered of a file, or of the parts of a rotated capture.
 type Sketch struct {
 	// Alone keeps the file from being taken for a rotated part. It is for the caller to set.
 	Alone bool
+	// Stepped is how far the file's clock went back in all, which its packets' times were
+	// corrected by, and Steps are the times at which it did. The caller sets them.
+	Stepped time.Duration
+	Steps   []int64
 
 	// overflow counts the packets left out because of MaxDirections.
 	overflow    uint64
 	packets     uint64
 	first, last int64
 	longestGap  int64
-	// nanoseconds is set if any time is finer than a microsecond.
-	nanoseconds bool
+	// tick is the largest power of ten, up to a second, of which the times are multiples.
+	tick int64
+	// connected is set if any direction holds more RDMA than datagrams.
+	connected bool
 	// digest hashes every packet, in order, without its time.
 	digest uint64
 	// unanswered is how many more ARP and neighbour requests there are than replies.
@@ -57,12 +58,17 @@ func (s *Sketch) notice(p *packet.Packet) {
 	if s.packets > edgePackets {
 		return
 	}
-	s.nanoseconds = s.nanoseconds || p.Time%int64(time.Microsecond) != 0
+	for p.Time%s.tick != 0 {
+		s.tick /= 10
+	}
 	if p.Has(packet.HasMACs) {
 		s.addMAC(p.SrcMAC)
 		s.addMAC(p.DstMAC)
 	}
 }
+
+// nanoseconds reports whether any time is finer than a microsecond.
+func (s *Sketch) nanoseconds() bool { return s.tick < int64(time.Microsecond) }
 
 func (s *Sketch) addMAC(mac packet.MAC) {
 	const multicast = 1
@@ -90,22 +96,19 @@ func (s *Sketch) seal() {
 		d := &s.directions[s.records[i].direction]
 		d.entries = append(d.entries, entryOf(s.records[i].print, i))
 	}
+	s.sortDirections()
+	for i := range s.directions {
+		s.dropMirrored(&s.directions[i])
+	}
+}
+
+func (s *Sketch) sortDirections() {
+	slices.SortFunc(s.directions, func(a, b direction) int { return cmp.Compare(a.key, b.key) })
 	for i := range s.directions {
 		d := &s.directions[i]
 		slices.Sort(d.entries)
-		d.entries = s.withoutMirrored(d.entries)
+		s.connected = s.connected || d.connected > 0
 	}
-	slices.SortFunc(s.directions, func(a, b direction) int { return cmp.Compare(a.key, b.key) })
-}
-
-func (s *Sketch) withoutMirrored(entries []entry) []entry {
-	kept := entries[:0]
-	for _, e := range entries {
-		if n := len(kept); n == 0 || kept[n-1].print() != e.print() || s.at(e).time-s.at(kept[n-1]).time > mirrorWindow {
-			kept = append(kept, e)
-		}
-	}
-	return kept
 }
 
 func (s *Sketch) at(e entry) *record { return &s.records[e.index()] }
@@ -147,79 +150,6 @@ func (s *Sketch) home() packet.Addr {
 		return packet.Addr{}
 	}
 	return hosts[0]
-}
-
-// join makes one sketch of consecutive parts.
-func join(parts []*Sketch) *Sketch {
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	whole := &Sketch{first: math.MaxInt64, last: math.MinInt64}
-	size := 0
-	for _, part := range parts {
-		size += len(part.records)
-	}
-	whole.records = make([]record, 0, size)
-	directions := map[uint64]*direction{}
-	for _, part := range parts {
-		for i := range part.directions {
-			d := &part.directions[i]
-			if directions[d.key] == nil {
-				directions[d.key] = &direction{key: d.key, src: d.src, dst: d.dst}
-			}
-			directions[d.key].absorb(d, len(whole.records))
-		}
-		whole.records = append(whole.records, part.records...)
-		whole.partEnds = append(whole.partEnds, len(whole.records))
-		whole.packets += part.packets
-		whole.overflow += part.overflow
-		whole.first, whole.last = min(whole.first, part.first), max(whole.last, part.last)
-		whole.nanoseconds = whole.nanoseconds || part.nanoseconds
-		whole.digest = mix(whole.digest, part.digest)
-	}
-	for _, d := range directions {
-		slices.Sort(d.entries)
-		d.entries = whole.withoutMirrored(d.entries)
-		whole.directions = append(whole.directions, *d)
-	}
-	slices.SortFunc(whole.directions, func(a, b direction) int { return cmp.Compare(a.key, b.key) })
-	return whole
-}
-
-// absorb adds a part's direction, whose records now start at base.
-func (d *direction) absorb(part *direction, base int) {
-	d.packets += part.packets
-	d.rdma += part.rdma
-	d.connected += part.connected
-	d.tcp += part.tcp
-	d.cut += part.cut
-	d.outgoing += part.outgoing
-	d.level = max(d.level, part.level)
-	for _, e := range part.entries {
-		d.entries = append(d.entries, e+entry(base))
-	}
-}
-
-// find returns the index of the record of a frame in one of the joined parts.
-func (s *Sketch) find(part int, frame uint64) (int, bool) {
-	if part < 0 {
-		return 0, false
-	}
-	start, end := 0, len(s.records)
-	if s.partEnds != nil {
-		end = s.partEnds[part]
-		if part > 0 {
-			start = s.partEnds[part-1]
-		}
-	}
-	i, found := slices.BinarySearchFunc(s.records[start:end], frame, func(r record, frame uint64) int { return cmp.Compare(r.frame, frame) })
-	return start + i, found
-}
-
-// partOf returns which of the joined parts a record is from.
-func (s *Sketch) partOf(index int) int {
-	part, _ := slices.BinarySearch(s.partEnds, index+1)
-	return part
 }
 
 // eachPrint calls visit with the copies that two captures hold of each packet
