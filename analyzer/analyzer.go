@@ -21,7 +21,7 @@ type Options struct {
 	Name string
 	// IWARPPorts are TCP ports, beyond the well-known ones, on which a refused or unanswered SYN counts as RDMA.
 	IWARPPorts []uint16
-	// Relation overrides how several files relate: [RelationRotated], [RelationEnds] or [RelationUnrelated].
+	// Relation overrides how several files relate: [RelationRotated], [RelationTap], [RelationEnds] or [RelationUnrelated].
 	Relation RelationKind
 	// MaxConnections bounds the finished connections that are remembered, and likewise the open ones. 0 means 250,000.
 	MaxConnections int
@@ -41,6 +41,7 @@ type Analyzer struct {
 	decoder packet.Decoder
 	packet  packet.Packet
 	frames  uint64
+	clock   steadyClock
 }
 
 // New returns an Analyzer that has seen nothing yet.
@@ -56,6 +57,7 @@ func (a *Analyzer) Add(frame capture.Frame) {
 		frame.Number = a.frames
 	}
 	a.decoder.Decode(&frame, &a.packet)
+	a.clock.correct(&a.packet)
 	a.tracker.Add(&a.packet)
 }
 
@@ -66,9 +68,10 @@ func (a *Analyzer) AddDrops(n uint64) {
 }
 
 // Advance says that it is now, and that no frame has come. It lets a silent stall age.
-func (a *Analyzer) Advance(now time.Time) { a.tracker.Advance(now.UnixNano()) }
+func (a *Analyzer) Advance(now time.Time) { a.tracker.Advance(a.clock.advance(now.UnixNano())) }
 
 // Report returns a snapshot. It takes time in proportion to the number of connections, and frames may follow it.
 func (a *Analyzer) Report() *Report {
-	return buildReport(&source{opts: a.opts, inputs: []input{{name: a.opts.Name, info: capture.Info{Dropped: a.dropped}}}, vantages: []*record.Snapshot{a.tracker.Snapshot()}})
+	in := input{name: a.opts.Name, info: capture.Info{Dropped: a.dropped}, steps: a.clock.steps}
+	return buildReport(&source{opts: a.opts, inputs: []input{in}, vantages: []*record.Snapshot{a.tracker.Snapshot()}})
 }

@@ -79,6 +79,7 @@ type RelationKind string
 // The kinds of relation.
 const (
 	RelationRotated   RelationKind = "rotated"   // consecutive parts of one capture
+	RelationTap       RelationKind = "tap"       // the two directions of one link, in a file each
 	RelationEnds      RelationKind = "ends"      // the same traffic, seen from two places
 	RelationJob       RelationKind = "job"       // more than two hosts that talk to each other
 	RelationSame      RelationKind = "same"      // the same capture again; only the first is used

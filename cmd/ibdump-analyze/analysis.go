@@ -32,7 +32,7 @@ func (a *analysisFlags) registerReading(cmd *cobra.Command) {
 	flags.Var(list[uint16]{&a.iwarpPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
 	a.relation = "auto"
 	choiceFlag(cmd, flags, &a.relation, "relation", "how several files relate", "auto",
-		string(analyzer.RelationRotated), string(analyzer.RelationEnds), string(analyzer.RelationUnrelated))
+		string(analyzer.RelationRotated), string(analyzer.RelationTap), string(analyzer.RelationEnds), string(analyzer.RelationUnrelated))
 }
 
 // inputs returns the captures that -r and the arguments name. It reads the names and the logs.
