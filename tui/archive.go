@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -49,6 +50,9 @@ type archive interface {
 	sketch(*analyzer.Report, *connection) *ladder.Ladder
 	ladder(context.Context, *analyzer.Report, *connection) (*ladder.Ladder, error)
 	unfold(ctx context.Context, l *ladder.Ladder, fold *ladder.Fold, skip uint64) ([]ladder.Row, error)
+	walk(ctx context.Context, l *ladder.Ladder, visit func(*ladder.Row) bool) error
+	locate(context.Context, *analyzer.Report, frameID) (analyzer.Event, error)
+	datagrams(context.Context, *analyzer.Report, *flow) ([]analyzer.Event, error)
 	packet(context.Context, *analyzer.Report, frameRef) (*packet, error)
 }
 
@@ -85,35 +89,78 @@ func (captures) unfold(ctx context.Context, l *ladder.Ladder, fold *ladder.Fold,
 	return l.Unfold(ctx, fold, skip, pageSize)
 }
 
+func (captures) walk(ctx context.Context, l *ladder.Ladder, visit func(*ladder.Row) bool) error {
+	return l.Walk(ctx, visit)
+}
+
+// locate says where a frame lies in its file, and whose it is.
+func (captures) locate(ctx context.Context, r *analyzer.Report, id frameID) (found analyzer.Event, err error) {
+	err = r.Replay(ctx, nil, func(e *analyzer.Event, _ *capture.Frame) bool {
+		found = *e
+		return frameOf(e) != id
+	})
+	if err == nil && frameOf(&found) != id {
+		err = errFrameGone
+	}
+	return found, err
+}
+
 func (captures) packet(ctx context.Context, r *analyzer.Report, want frameRef) (*packet, error) {
 	if p, ok := seekPacket(r, want); ok {
 		return p, nil
 	}
-	return replayPacket(ctx, r, want)
+	return readUpTo(ctx, r, want)
 }
 
-// replayPacket reads up to the frame. It is the way into a compressed file.
-func replayPacket(ctx context.Context, r *analyzer.Report, want frameRef) (*packet, error) {
-	var ids []int
-	if want.event.Connection != 0 {
-		ids = []int{want.event.Connection}
-	}
-	var found *packet
+// readUpTo is the way into a compressed file, and to a frame whose place is not known.
+func readUpTo(ctx context.Context, r *analyzer.Report, want frameRef) (found *packet, err error) {
 	var d decoder
-	err := r.Replay(ctx, ids, func(e *analyzer.Event, f *capture.Frame) bool {
+	visit := func(index int, f *capture.Frame) bool {
 		switch {
-		case e.Capture != want.capture:
+		case index != want.capture:
 		case f.Number == want.number:
 			found = d.decode(*f)
-		case ids != nil:
+		case want.event.Connection != 0:
 			d.learn(*f)
 		}
 		return found == nil
-	})
+	}
+	if id := want.event.Connection; id != 0 {
+		err = r.Replay(ctx, []int{id}, func(e *analyzer.Event, f *capture.Frame) bool { return visit(e.Capture, f) })
+	} else {
+		err = scan(ctx, r, want.capture, visit)
+	}
 	if err == nil && found == nil {
 		err = errFrameGone
 	}
 	return found, err
+}
+
+// scan visits the frames of one capture until visit returns false. It is much quicker than Replay, which tracks them too.
+func scan(ctx context.Context, r *analyzer.Report, index int, visit func(index int, f *capture.Frame) bool) error {
+	// With no connections to visit, Replay only says whether the captures can be read again.
+	if err := r.Replay(ctx, []int{}, func(*analyzer.Event, *capture.Frame) bool { return false }); err != nil {
+		return err
+	}
+	reader, err := capture.Open(r.Captures[index].Name)
+	if err != nil { // A report escapes control characters in a name, and only Replay knows the real one.
+		return r.Replay(ctx, nil, func(e *analyzer.Event, f *capture.Frame) bool { return e.Capture != index || visit(index, f) })
+	}
+	defer reader.Close()
+	var batch capture.Batch
+	for ctx.Err() == nil {
+		if err := reader.ReadBatch(&batch); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for i := range batch.Frames {
+			if !visit(index, &batch.Frames[i]) {
+				return nil
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 // decoder dissects a frame in the light of earlier ones of its connection.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -97,7 +98,8 @@ func TestPacketsAreReadBackAsDecodeShowsThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			walk(t, openFiles(t, c.files...), func(r *analyzer.Report, ref frameRef) {
-				if _, sought := seekPacket(r, ref); sought != c.seekable {
+				// A ladder does not know where the other end's capture has a packet.
+				if _, sought := seekPacket(r, ref); sought != (c.seekable && ref.event.Frame == ref.number) {
 					t.Errorf("frame %d: sought is %v", ref.number, sought)
 				}
 				got, err := captures{}.packet(t.Context(), r, ref)
@@ -115,6 +117,13 @@ func TestPacketsAreReadBackAsDecodeShowsThem(t *testing.T) {
 
 func TestAFrameWithoutAnEventIsFoundByItsNumber(t *testing.T) {
 	name := testenv.Pcap("synthetic/ib-sweep-unanswered.pcap")
+	findByNumber(t, name)
+	if runtime.GOOS != "windows" {
+		findByNumber(t, writeTemp(t, "escape\x1b.pcap", []byte(readFile(t, name))))
+	}
+}
+
+func findByNumber(t *testing.T, name string) {
 	r := analyze(t, name)
 	got, err := captures{}.packet(t.Context(), r, frameRef{frameID: frameID{number: 3}})
 	if err != nil || !bytes.Equal(got.data, readInOrder(t, name)[2].data) {

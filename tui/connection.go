@@ -47,6 +47,10 @@ type connectionScreen struct {
 	building, unfolding task
 	// gone is set when the latest snapshot no longer has the connection.
 	gone bool
+
+	search search
+	// goal is a frame to go to once the ladder has been read.
+	goal frameID
 }
 
 func newConnectionScreen(m *model, r *analyzer.Report, c *connection, pinned *analyzer.Finding) *connectionScreen {
@@ -69,8 +73,7 @@ func newConnectionScreen(m *model, r *analyzer.Report, c *connection, pinned *an
 		s.chosen = tabPacket
 	}
 	if slices.ContainsFunc(r.Captures, func(c analyzer.Capture) bool { return c.Packets >= slowToReplay }) && !m.options.Live {
-		s.show(r, c, m.archive.sketch(r, c))
-		s.ladder.sketched = true
+		s.show(r, c, m.archive.sketch(r, c), true)
 	}
 	return s
 }
@@ -120,9 +123,9 @@ func (s *connectionScreen) refresh() tea.Cmd {
 		func(l *ladder.Ladder, err error) tea.Cmd {
 			s.rested = time.Now().Add(restFactor * time.Since(began))
 			if s.ladder.err = err; err == nil {
-				s.show(r, c, l)
+				s.show(r, c, l, false)
 			}
-			return tea.Batch(s.sync(), s.refresh())
+			return tea.Batch(s.pursue(), s.sync(), s.refresh())
 		})
 }
 
@@ -143,10 +146,10 @@ func successor(r *analyzer.Report, old *connection) *connection {
 	return nearest
 }
 
-func (s *connectionScreen) show(r *analyzer.Report, c *connection, l *ladder.Ladder) {
+func (s *connectionScreen) show(r *analyzer.Report, c *connection, l *ladder.Ladder, sketched bool) {
 	first := len(s.ladder.rungs) == 0
 	s.adopt(r, c, s.finding())
-	s.ladder.set(r, l)
+	s.ladder.set(r, l, sketched)
 	if f := s.finding(); first && f != nil {
 		s.ladder.jumpToEvidence(f)
 	}
@@ -171,12 +174,14 @@ func (s *connectionScreen) sync() tea.Cmd {
 func (s *connectionScreen) act(a action) tea.Cmd {
 	var cmd tea.Cmd
 	switch m := s.m; {
+	case a == actBack && s.search.text != "":
+		s.search = search{}
 	case a == actBack:
 		if !s.retreat() {
 			return m.pop()
 		}
 	case a == actCopy:
-		return m.copyConnection(s.report, s.connection)
+		return m.copyConnection(s.report, s.connection, s.ladder.current().capture)
 	case a == actCopyEvidence:
 		return m.copyEvidence(s.report, s.finding(), s.ladder.current().capture)
 	case a == actSave:
@@ -185,6 +190,10 @@ func (s *connectionScreen) act(a action) tea.Cmd {
 		return m.exportText(s.report, "the ladder", fmt.Sprintf("connection-%d.txt", s.connection.ID), s.exported())
 	case a == actExplain:
 		s.choose(tabExplanation)
+	case a == actFilter:
+		return s.askSearch()
+	case (a == actNext || a == actPrevious) && s.search.text != "":
+		return s.nextHit(a)
 	case a == actNext, a == actPrevious:
 		cmd = m.say("%s", s.ladder.seek(a))
 	case a == actClock:
@@ -205,6 +214,10 @@ func (s *connectionScreen) open() tea.Cmd {
 	if !folds {
 		s.chosen, s.onSide = tabPacket, s.ladder.selected() != nil
 	}
+	return s.unfold(want, s.sync)
+}
+
+func (s *connectionScreen) unfold(want *page, then func() tea.Cmd) tea.Cmd {
 	if want == nil || s.ladder.sketched {
 		return nil
 	}
@@ -217,13 +230,13 @@ func (s *connectionScreen) open() tea.Cmd {
 			}
 			want.rows = rows
 			s.ladder.unfold(want)
-			return s.sync()
+			return then()
 		})
 }
 
 func (s *connectionScreen) title() line { return s.heading(s.m.titleWidth()) }
 
-// heading keeps the ends of both addresses, and drops the fabric if it must.
+// heading drops the fabric if it must, and then keeps the hosts' names or the ends of their addresses.
 func (s *connectionScreen) heading(width int) line {
 	t, c := s.m.theme, s.connection
 	l := line{{fmt.Sprintf("Connection %d  ", c.ID), strong}, verdictOf(c), blank(columnGutter)}
@@ -232,7 +245,13 @@ func (s *connectionScreen) heading(width int) line {
 	}
 	arrow := t.clean(" → ")
 	each := (width - l.width() - words.Width(arrow)) / 2
-	return append(l, span{t.elide(t.clean(c.Client.String()), each) + arrow + t.elide(t.clean(c.Server.String()), each), plain})
+	end := func(e analyzer.Endpoint) string {
+		if e.Name != "" && words.Width(e.String()) > each {
+			return t.elide(t.clean(e.Name), each)
+		}
+		return t.elide(t.clean(e.String()), each)
+	}
+	return append(l, span{end(c.Client) + arrow + end(c.Server), plain})
 }
 
 func (s *connectionScreen) hints() []hint {
@@ -240,7 +259,11 @@ func (s *connectionScreen) hints() []hint {
 	if !s.m.feed.final {
 		hints = []hint{{actPause, "pause"}, {actFollow, "follow"}}
 	}
-	return s.split.hints(append(hints, hint{actCopy, "copy filter"}, hint{actSave, "save"}, hint{actExport, "export"}, hint{actClock, "time"})...)
+	hints = s.split.hints(append(hints, hint{actCopy, "copy filter"}, hint{actSave, "save"}, hint{actGoTo, "go to frame"}, hint{actExport, "export"}, hint{actClock, "time"})...)
+	if i := slices.IndexFunc(hints, func(h hint) bool { return h.action == actNext }); i >= 0 && s.search.text != "" {
+		hints[i].label = "next match"
+	}
+	return hints
 }
 
 func (s *connectionScreen) view(room size) []line {
@@ -255,6 +278,8 @@ func (s *connectionScreen) view(room size) []line {
 	}
 	if s.main.name = "Ladder"; s.unfolding.busy() {
 		s.main.name = "Ladder: unfolding…"
+	} else if s.search.text != "" {
+		s.main.name = "Ladder, searching for " + s.search.text
 	}
 	return append(lines, s.split.view(t, size{room.width, room.height - len(lines)})...)
 }

@@ -62,6 +62,11 @@ func (c *cursor) move(a action, n int) bool {
 	return moves
 }
 
+func (c *cursor) toggleFollow(n int) {
+	c.follow = !c.follow
+	c.settle(c.at, n)
+}
+
 func (c *cursor) jump(to int) { c.at, c.follow, c.jumped = to, false, true }
 
 // seek jumps to the next row that matches, or for actPrevious to the one

@@ -199,6 +199,33 @@ func (a *fakeArchive) unfold(_ context.Context, l *ladder.Ladder, fold *ladder.F
 	return rows, a.broken
 }
 
+func (a *fakeArchive) walk(_ context.Context, l *ladder.Ladder, visit func(*ladder.Row) bool) error {
+	for i, e := range a.events[l.Connection.ID] {
+		if !visit(&ladder.Row{Event: e, Index: uint64(i)}) {
+			break
+		}
+	}
+	return a.broken
+}
+
+func (a *fakeArchive) locate(_ context.Context, _ *analyzer.Report, id frameID) (analyzer.Event, error) {
+	if a.pipe {
+		return analyzer.Event{}, analyzer.ErrNoReplay
+	}
+	for connection, events := range a.events {
+		for _, e := range events {
+			if e.Connection = connection; frameOf(&e) == id {
+				return e, a.broken
+			}
+		}
+	}
+	return analyzer.Event{Capture: id.capture, Frame: id.number}, a.broken
+}
+
+func (a *fakeArchive) datagrams(_ context.Context, _ *analyzer.Report, f *flow) ([]analyzer.Event, error) {
+	return []analyzer.Event{{Frame: f.Frame, Time: f.Start, Name: "UD SEND Only", Length: 60}}, a.broken
+}
+
 func (a *fakeArchive) packet(_ context.Context, _ *analyzer.Report, want frameRef) (*packet, error) {
 	if a.pipe {
 		return nil, analyzer.ErrNoReplay

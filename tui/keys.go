@@ -30,7 +30,11 @@ const (
 	actSortPrevious
 	actReverse
 	actMark
+	actGoTo
+	actLinks
+	actEvents
 	actExchanges
+	actDatagrams
 	actExplain
 	actPaneNext
 	actPanePrevious
@@ -83,19 +87,25 @@ var keyMap = []struct {
 		bind(actFirst, "Home g", "the first row", "home", "g"),
 		bind(actLast, "End G", "the last row", "end", "G"),
 		bind(actOpen, "Enter", "open the row; unfold or fold packets and layers", "enter"),
-		bind(actBack, "Esc", "go back; clear the filter or the marks", "esc", "backspace"),
+		bind(actBack, "Esc", "go back; clear the filter, the search or the marks", "esc", "backspace"),
 		bind(actFocus, "Tab", "move to the other pane", "tab", "shift+tab"),
-		bind(actNext, "n", "the next finding, piece of evidence or failed MAD", "n"),
+		bind(actNext, "n", "the next finding, piece of evidence, match or troubled row", "n"),
 		bind(actPrevious, "N", "the previous one", "N"),
+		bind(actFilter, "/", "filter a list, or search a ladder; !word excludes", "/"),
+		bind(actGoTo, ":", "go to a frame, as in 164 or B:153", ":"),
 	}},
 	{"Lists", []binding{
-		bind(actFilter, "/", "filter connections or MADs; !word excludes", "/"),
 		bind(actSortNext, ">", "sort by the next column", ">"),
 		bind(actSortPrevious, "<", "sort by the previous column", "<"),
 		bind(actReverse, "r", "reverse the order", "r"),
 		bind(actMark, "Space", "mark a connection for saving", "space"),
-		bind(actExchanges, "m", "browse the MAD exchanges", "m"),
 		bind(actExplain, "e", "explain the check", "e"),
+	}},
+	{"The fabric", []binding{
+		bind(actLinks, "L", "the subnet's links", "L"),
+		bind(actEvents, "E", "its sweeps, traps, and changes of ports and managers", "E"),
+		bind(actExchanges, "m", "the MAD exchanges", "m"),
+		bind(actDatagrams, "u", "the flows of other UD packets", "u"),
 	}},
 	{"In a connection", []binding{
 		bind(actPaneNext, "Right l", "the next side pane", "right", "l"),
@@ -114,14 +124,14 @@ var keyMap = []struct {
 		bind(actBytesDown, "]", "scroll them down", "]"),
 	}},
 	{"Sharing", []binding{
-		bind(actCopy, "y", "copy the Wireshark filter of the connection, finding or MAD", "y"),
+		bind(actCopy, "y", "copy the Wireshark filter of the connection, finding or row", "y"),
 		bind(actCopyEvidence, "Y", "copy that of the finding's evidence", "Y"),
 		bind(actSave, "s", "save the connection, or those marked, as pcapng", "s"),
-		bind(actExport, "x", "export the ladder or the MADs as text, the connections as CSV", "x"),
+		bind(actExport, "x", "export a ladder or a list as text, the connections as CSV", "x"),
 	}},
 	{"Anywhere", []binding{
 		bind(actPause, "p", "pause the screen while reading goes on", "p"),
-		bind(actFollow, "f", "follow the latest packet, connection or MAD", "f"),
+		bind(actFollow, "f", "follow the latest row", "f"),
 		bind(actCapture, "i", "what the capture holds, and what it missed", "i"),
 		bind(actHelp, "?", "this help", "?"),
 		bind(actRedraw, "Ctrl-L", "draw the screen again", "ctrl+l"),

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -40,6 +39,7 @@ const (
 	roleUnfolded             // a row of a page
 	roleEarlier              // leads to the page before
 	roleLater                // leads to the page after
+	roleOutside              // a cited frame that is not the connection's
 )
 
 // rung is a row on the screen. Those that lead to another page have their fold's Row.
@@ -48,6 +48,9 @@ type rung struct {
 	role role
 	page *page // nil unless it is, or lies in, an open fold
 }
+
+// isPacket reports whether the rung is one of the connection's packets.
+func (r rung) isPacket() bool { return r.Kind == ladder.RowPacket && r.role != roleOutside }
 
 func (r rung) sameAs(other rung) bool {
 	return r.role == other.role && r.Kind == other.Kind && frameOf(&r.Event) == frameOf(&other.Event)
@@ -64,11 +67,14 @@ type ladderPane struct {
 	pages  map[frameID]*page
 	rungs  []rung
 	cursor cursor
+	chosen choice
 	clock  clock
 }
 
+func (p *ladderPane) isRead() bool { return p.ladder != nil && !p.sketched }
+
 // set takes a ladder, and keeps the cursor and the open folds of the one before.
-func (p *ladderPane) set(r *analyzer.Report, l *ladder.Ladder) {
+func (p *ladderPane) set(r *analyzer.Report, l *ladder.Ladder, sketched bool) {
 	pages := map[frameID]*page{}
 	for i := range l.Rows {
 		row := &l.Rows[i]
@@ -76,7 +82,7 @@ func (p *ladderPane) set(r *analyzer.Report, l *ladder.Ladder) {
 			pages[old.head] = old.in(row)
 		}
 	}
-	p.report, p.ladder, p.pages, p.sketched = r, l, pages, false
+	p.report, p.ladder, p.pages, p.sketched = r, l, pages, sketched
 	p.flatten()
 }
 
@@ -89,6 +95,11 @@ func (p *ladderPane) flatten() {
 			p.appendPage(row, open)
 		} else {
 			p.rungs = append(p.rungs, rung{Row: row})
+		}
+	}
+	if !p.sketched {
+		for _, row := range outsiders(p.report, p.ladder) {
+			p.insertOutsider(row)
 		}
 	}
 	at := 0
@@ -130,19 +141,18 @@ func (p *ladderPane) selected() *rung {
 	return &p.rungs[p.cursor.at]
 }
 
-// current is the selected packet, or the zero frame on a fold or a gap.
-func (p *ladderPane) current() frameID {
-	if r := p.selected(); r != nil && r.Kind == ladder.RowPacket {
-		return frameOf(&r.Event)
-	}
-	return frameID{}
-}
-
 // frame describes the selected row's packet: for a fold its first, and for a gap the one that ends it.
 func (p *ladderPane) frame() frameRef {
 	r := p.selected()
-	row := ladder.Row{Event: r.Event}
-	return frameRef{frameID: frameOf(&r.Event), caption: p.ladder.Caption(&row), event: r.Event, earlier: p.earlier()}
+	if r.role == roleOutside {
+		return frameRef{frameID: frameOf(&r.Event), caption: r.Event.Name}
+	}
+	ref := frameRef{frameID: frameOf(&r.Event), event: r.Event, earlier: p.earlier()}
+	if id := p.current(); id.number != 0 && id != ref.frameID {
+		ref = p.otherSighting(id)
+	}
+	ref.caption = p.ladder.Caption(&ladder.Row{Event: r.Event})
+	return ref
 }
 
 // earlier returns packets that help to decode the selected one: the handshake,
@@ -153,7 +163,7 @@ func (p *ladderPane) earlier() []analyzer.Event {
 	for i, r := range p.rungs[:p.cursor.at] {
 		isSetup := r.Event.Kind == analyzer.EventSetup && len(events) < handshake
 		isNear := p.ladder.Connection.Fabric == "iWARP" && i >= p.cursor.at-segments
-		if r.Kind == ladder.RowPacket && (isSetup || isNear) {
+		if r.isPacket() && (isSetup || isNear) {
 			events = append(events, r.Event)
 		}
 	}
@@ -162,8 +172,7 @@ func (p *ladderPane) earlier() []analyzer.Event {
 
 func (p *ladderPane) act(a action) {
 	if a == actFollow {
-		p.cursor.follow = !p.cursor.follow
-		p.cursor.settle(p.cursor.at, len(p.rungs))
+		p.cursor.toggleFollow(len(p.rungs))
 	}
 	p.cursor.move(a, len(p.rungs))
 }
@@ -207,49 +216,4 @@ func (p *ladderPane) unfold(next *page) {
 	case before != nil:
 		p.cursor.jump(first + len(next.rows) - 1)
 	}
-}
-
-// jumpToEvidence goes to where the finding's trouble began.
-func (p *ladderPane) jumpToEvidence(f *analyzer.Finding) {
-	cited := func(r rung) bool {
-		return slices.ContainsFunc(r.Pins, func(pin ladder.Pin) bool { return &p.report.Findings[pin.Finding] == f })
-	}
-	// The handshake is often cited for a limit that it set, far from the trouble.
-	citedLater := func(r rung) bool { return cited(r) && r.Event.Kind != analyzer.EventSetup }
-	for _, match := range []func(rung) bool{citedLater, cited, isTrouble} {
-		if at := slices.IndexFunc(p.rungs, match); at >= 0 {
-			p.cursor.jump(at)
-			return
-		}
-	}
-}
-
-func isEvidence(r rung) bool { return len(r.Pins) > 0 }
-
-func isTrouble(r rung) bool {
-	return r.role <= roleUnfolded && (r.Tone() == ladder.ToneBad || r.Tone() == ladder.ToneWarning)
-}
-
-// seek steps through the evidence and says where it got to. A finding cites only
-// the first of its connections, so on the others it steps through the trouble.
-func (p *ladderPane) seek(a action) string {
-	match, what := isEvidence, "Evidence"
-	if !slices.ContainsFunc(p.rungs, match) {
-		if p.ladder == nil || p.sketched {
-			return "The packets have not been read yet."
-		}
-		match, what = isTrouble, "No finding cites this connection's frames. Trouble"
-	}
-	if !p.cursor.seek(a, len(p.rungs), func(i int) bool { return match(p.rungs[i]) }) {
-		return "This ladder has no evidence, and no trouble."
-	}
-	place, total := 0, 0
-	for i, r := range p.rungs {
-		if match(r) {
-			if total++; i == p.cursor.at {
-				place = total
-			}
-		}
-	}
-	return fmt.Sprintf("%s %d of %d.", what, place, total)
 }

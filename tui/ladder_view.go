@@ -31,7 +31,7 @@ func (p *ladderPane) nextClock() clock {
 }
 
 func (p *ladderPane) hints() []hint {
-	hints := []hint{{actNext, "evidence"}}
+	hints := []hint{{actNext, "evidence"}, {actFilter, "search"}}
 	switch r := p.selected(); {
 	case r == nil || r.Kind != ladder.RowFold:
 		return hints
@@ -95,6 +95,8 @@ func (p *ladderPane) layout(t *theme, width int) (line, func(int) []line) {
 			return []line{turnPage(r.page.skip, "earlier packet")}
 		case roleLater:
 			return []line{turnPage(r.Fold.Packets-r.page.end(), "later packet")}
+		case roleOutside:
+			return p.outsiderLines(t, r, width)
 		}
 		if p.clock == sincePrevious {
 			timed.Start = p.previous(i)
@@ -127,7 +129,7 @@ func turnPage(packets uint64, noun string) line {
 func (p *ladderPane) previous(i int) time.Time {
 	for _, r := range slices.Backward(p.rungs[:i]) {
 		switch {
-		case r.Kind == ladder.RowPacket:
+		case r.isPacket():
 			return r.Event.Time
 		case r.Kind == ladder.RowFold && (r.page == nil || r.role == roleLater):
 			return r.Fold.End

@@ -18,17 +18,26 @@ type connection = analyzer.Connection
 var connectionColumns = []column[*connection]{
 	{title: "ID", right: true, cell: func(c *connection) string { return strconv.Itoa(c.ID) }},
 	{title: "VERDICT", cell: func(c *connection) string { return verdictOf(c).text }, ink: func(c *connection) ink { return verdictOf(c).ink }},
-	{title: "CLIENT", elastic: true, cell: func(c *connection) string { return view.WithoutQP(c.Client) }},
-	{title: "SERVER", elastic: true, cell: func(c *connection) string { return view.WithoutQP(c.Server) }},
+	endColumn("CLIENT", func(c *connection) analyzer.Endpoint { return c.Client }),
+	endColumn("SERVER", func(c *connection) analyzer.Endpoint { return c.Server }),
 	{title: "QPS", spare: 1, cell: view.QPPair},
 	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
 	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
-	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return c.Start.UTC().Format("15:04:05.000") }},
+	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return timeOfDay(c.Start) }},
 	{title: "DURATION", right: true, spare: 4, cell: func(c *connection) string { return words.Duration(c.End.Sub(c.Start)) }},
 	{title: "PACKETS", right: true, spare: 5, cell: func(c *connection) string { return words.Number(c.Packets) }},
 	{title: "DATA", right: true, spare: 2, cell: func(c *connection) string { return words.Bytes(c.Bytes) }},
 	{title: "RESENT", right: true, spare: 3, cell: func(c *connection) string { return words.Number(c.Resent) }},
 	{title: "CAUSE", cell: func(c *connection) string { return c.Cause }},
+}
+
+// endColumn keeps a host's name, and lets its address go, where both do not fit.
+func endColumn(title string, end func(*connection) analyzer.Endpoint) column[*connection] {
+	return column[*connection]{
+		title: title, elastic: true,
+		cell:  func(c *connection) string { return view.WithoutQP(end(c)) },
+		short: func(c *connection) string { return cmp.Or(end(c).Name, view.WithoutQP(end(c))) },
+	}
 }
 
 // retrying reports whether the capture ends before a connection's retries do. Its verdict is then unknown, yet it is not fine.
@@ -65,10 +74,10 @@ func compareEnds(a, b analyzer.Endpoint) int {
 	if a.Address == b.Address {
 		return cmp.Or(cmp.Compare(a.Port, b.Port), cmp.Compare(a.QP, b.QP))
 	}
-	// A LID parses as the zero address; of two, the shorter is the lower.
+	// A LID parses as the zero address. Of two LIDs or names, the shorter is the lower: gpu9 comes before gpu10.
 	x, _ := netip.ParseAddr(a.Address)
 	y, _ := netip.ParseAddr(b.Address)
-	return cmp.Or(x.Compare(y), len(a.Address)-len(b.Address), cmp.Compare(a.Address, b.Address))
+	return cmp.Or(len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name), x.Compare(y), len(a.Address)-len(b.Address), cmp.Compare(a.Address, b.Address))
 }
 
 func compareCauses(a, b *connection) int {
@@ -114,10 +123,14 @@ type listing struct {
 	summary     view.Summary
 	caveats     []view.Remark
 	connections []*connection
+	menu        []menuItem
 }
 
+// leadsWithFabric reports whether the menu takes the place of the connections.
+func (l *listing) leadsWithFabric() bool { return len(l.report.Connections) == 0 && len(l.menu) > 0 }
+
 func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, error) {
-	l := &listing{report: r, query: q, summary: view.Summarize(r), caveats: view.Caveats(r), connections: view.InOrder(r)}
+	l := &listing{report: r, query: q, summary: view.Summarize(r), caveats: view.Caveats(r), connections: view.InOrder(r), menu: menuOf(r)}
 	if f := parseFilter(q.filter); len(f) > 0 {
 		tags := tagsByConnection(r)
 		l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool {

@@ -41,8 +41,8 @@ type model struct {
 	screens []screen
 	prompt  *prompt
 	// notice stands in place of the hints until the next key.
-	notice line
-	saving task
+	notice          line
+	saving, looking task
 }
 
 func newModel(ctx context.Context, source Source, a archive, options Options) *model {
@@ -99,6 +99,16 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.read("Keys", helpText)
 	case actCapture:
 		return m.read("Capture", func(t *theme, width int) []line { return captureText(t, &m.feed, width) })
+	case actGoTo:
+		return m.askFrame()
+	case actLinks, actEvents, actExchanges, actDatagrams:
+		return m.browse(a)
+	case actBack:
+		if !m.looking.busy() {
+			return m.top().act(a)
+		}
+		m.looking.stop()
+		return nil
 	case actPause:
 		if m.feed.final {
 			return m.say("There is nothing to pause: reading has ended.")
@@ -112,11 +122,13 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 func (m *model) top() screen { return m.screens[len(m.screens)-1] }
 
 func (m *model) push(s screen) tea.Cmd {
+	m.looking.stop()
 	m.screens = append(m.screens, s)
 	return s.refresh()
 }
 
 func (m *model) pop() tea.Cmd {
+	m.looking.stop()
 	m.top().close()
 	m.screens = m.screens[:len(m.screens)-1]
 	return m.top().refresh()
@@ -154,8 +166,11 @@ func (m *model) draw() []line {
 
 func (m *model) status() line {
 	status := m.feed.status(m.options.Live)
-	if m.saving.busy() {
+	switch {
+	case m.saving.busy():
 		return append(inked(accent, "saving…  "), status...)
+	case m.looking.busy():
+		return append(inked(accent, "looking…  "), status...)
 	}
 	return status
 }

@@ -19,8 +19,8 @@ type overview struct {
 	shown   *listing
 	listing task
 
-	findings, connections cursor
-	onFindings            bool
+	findings, connections, menu cursor
+	onFindings                  bool
 	// touched is set once the user has taken over, after which the focus stays put.
 	touched bool
 	marked  map[int]bool
@@ -59,6 +59,7 @@ func (o *overview) adopt(l *listing) {
 	o.shown = l
 	o.findings.settle(finding, len(l.report.Findings))
 	o.connections.settle(row, len(l.connections))
+	o.menu.settle(o.menu.at, len(l.menu))
 	if len(l.report.Findings) == 0 || !o.touched {
 		o.onFindings = len(l.report.Findings) > 0 && (len(l.connections) == 0 || l.report.Findings[0].Severity != analyzer.SeverityNote)
 	}
@@ -112,11 +113,6 @@ func (o *overview) act(a action) tea.Cmd {
 		return o.arrange(a)
 	case actMark:
 		o.mark()
-	case actExchanges:
-		if len(o.shown.report.Exchanges) == 0 {
-			return o.m.say("The capture has no MAD exchanges, apart from the CM's, which are in the ladders.")
-		}
-		return o.m.push(newExchanges(o.m))
 	case actExport:
 		return o.m.exportConnections(o.shown)
 	case actOpen, actPaneNext, actExplain, actCopy, actCopyEvidence, actSave:
@@ -129,20 +125,26 @@ func (o *overview) act(a action) tea.Cmd {
 
 // move lets the arrows cross from one list into the other.
 func (o *overview) move(a action) {
-	findings, connections := len(o.shown.report.Findings), len(o.shown.connections)
+	findings, lower, rows := len(o.shown.report.Findings), &o.connections, len(o.shown.connections)
+	if o.shown.leadsWithFabric() {
+		lower, rows = &o.menu, len(o.shown.menu)
+	}
 	switch {
-	case o.onFindings && a == actDown && o.findings.at == findings-1 && connections > 0:
+	case o.onFindings && a == actDown && o.findings.at == findings-1 && rows > 0:
 		o.onFindings = false
 	case o.onFindings:
 		o.findings.move(a, findings)
-	case a == actUp && o.connections.at == 0 && findings > 0:
+	case a == actUp && lower.at == 0 && findings > 0:
 		o.onFindings = true
 	default:
-		o.connections.move(a, connections)
+		lower.move(a, rows)
 	}
 }
 
 func (o *overview) arrange(a action) tea.Cmd {
+	if o.shown.leadsWithFabric() && o.m.feed.final && o.query.filter == "" {
+		return nil // There are no connections to arrange.
+	}
 	following := o.connections.follow
 	o.connections.follow = false
 	switch q := &o.query; {
@@ -204,6 +206,8 @@ func (o *overview) use(a action) tea.Cmd {
 		return m.saveConnections(r, slices.Sorted(maps.Keys(o.marked)))
 	case a == actSave:
 		return m.saveConnections(r, o.selectedIDs())
+	case (a == actOpen || a == actPaneNext) && !o.onFindings && o.shown.leadsWithFabric():
+		return m.browse(o.shown.menu[o.menu.at].action)
 	case f == nil && c == nil:
 		return nil
 	case a == actExplain && f == nil:
@@ -213,7 +217,7 @@ func (o *overview) use(a action) tea.Cmd {
 	case a == actCopyEvidence, a == actCopy && o.onFindings:
 		return m.copyEvidence(r, f, 0)
 	case a == actCopy:
-		return m.copyConnection(r, c)
+		return m.copyConnection(r, c, 0)
 	case c == nil:
 		return m.push(newEvidence(m, r, f))
 	}
@@ -228,9 +232,15 @@ func (o *overview) hints() []hint {
 	if !o.m.feed.final {
 		hints = append(hints, hint{actPause, "pause"}, hint{actFollow, "follow"})
 	}
-	if o.shown != nil && len(o.shown.report.Exchanges) > 0 {
-		hints = append(hints, hint{actExchanges, "MADs"})
+	switch {
+	case o.shown == nil:
+	case o.shown.leadsWithFabric():
+		return append(hints, hint{actFocus, "pane"}, hint{actExplain, "explain"}, hint{actGoTo, "go to frame"}, hint{actCapture, "capture"})
+	default:
+		for _, item := range o.shown.menu {
+			hints = append(hints, item.hint)
+		}
 	}
 	return append(hints, hint{actFocus, "pane"}, hint{actFilter, "filter"}, hint{actSortNext, "sort"}, hint{actExplain, "explain"},
-		hint{actCopy, "copy filter"}, hint{actSave, "save"}, hint{actMark, "mark"}, hint{actExport, "export"}, hint{actCapture, "capture"})
+		hint{actCopy, "copy filter"}, hint{actSave, "save"}, hint{actMark, "mark"}, hint{actGoTo, "go to frame"}, hint{actExport, "export"}, hint{actCapture, "capture"})
 }

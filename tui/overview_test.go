@@ -89,6 +89,18 @@ func TestSuspectsShowWhereNoPreviewFits(t *testing.T) {
 	open(t, r, size{120, 24}).lacks("first attempt").shows("look at: leaf3 port 17")
 }
 
+func TestHostsGoByTheirNames(t *testing.T) {
+	r := testReport()
+	r.Connections[0].Client.Name, r.Connections[1].Client.Name, r.Connections[2].Client.Name = "gpu12", "gpu1", "storage-head-7"
+	open(t, r, large).shows("gpu1 (192.0.2.10:40002)")
+	open(t, r, small).shows("  storage-head-7  ").press("N", "enter").shows("storage-head-7 → ")
+	for text, want := range map[string][]int{"gpu": {2, 1}, "GPU1": {2}, "gpu12 (192.0.2.9:40001)": {1}} {
+		if diff := cmp.Diff(want, listedIDs(t, r, query{filter: text, order: orderByID + 1})); diff != "" {
+			t.Errorf("%q, by client (-want +got):\n%s", text, diff)
+		}
+	}
+}
+
 func TestOrders(t *testing.T) {
 	want := map[string][]int{
 		"worst first": {2, 3, 1}, "oldest first": {1, 2, 3}, "by client": {1, 2, 3}, "by server": {1, 2, 3},
@@ -145,7 +157,7 @@ func TestExchanges(t *testing.T) {
 	d.press("2").shows("No response was captured.")
 	d.press("k").shows("Frame 5002").press("y").shows("frame.number in {5001,5002}")
 	d.press("n").pointsAt("5003")
-	d.press("/", "lid 1", "enter").pointsAt("5001").lacks("PathRecord").press("n").shows("None of these exchanges failed.")
+	d.press("/", "lid 1", "enter").pointsAt("5001").lacks("PathRecord").press("n").shows("None of these is marked as failed.")
 	d.press("esc").shows("PathRecord").press("esc").shows("Connections")
 	open(t, crowdedReport(1), small).press("m").shows("no MAD exchanges")
 }

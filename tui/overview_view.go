@@ -42,6 +42,13 @@ func (o *overview) view(s size) []line {
 	}
 	lines := o.verdict(s)
 	lines = append(lines, o.findingsPane(size{s.width, (s.height - len(lines)) / 3})...)
+	if o.shown.leadsWithFabric() {
+		lines = append(lines, o.fabricPane(size{s.width, s.height - len(lines)})...)
+		if room := s.height - len(lines); room >= leastPreview {
+			return append(lines, o.preview(size{s.width, room})...)
+		}
+		return lines
+	}
 	room := s.height - len(lines)
 	preview := room - tableChrome - max(len(o.shown.connections), 1)
 	if s.height >= tallScreen {
@@ -115,8 +122,6 @@ func (o *overview) emptiness() string {
 	switch r := o.shown.report; {
 	case len(r.Connections) > 0:
 		return fmt.Sprintf("None of %s matches. %v clears the filter.", words.Count(len(r.Connections), "connection"), actBack)
-	case len(r.Exchanges) > 0:
-		return fmt.Sprintf("None. %v lists %s.", actExchanges, words.Count(len(r.Exchanges), "MAD exchange"))
 	case r.Partial:
 		return "None yet."
 	}
@@ -131,6 +136,8 @@ func (o *overview) preview(s size) []line {
 	switch f, c := o.subject(); {
 	case o.onFindings:
 		title, lines = view.Tag(f), findingBody(t, r, f, frameID{}, s.width)
+	case o.shown.leadsWithFabric():
+		return o.fabricPreview(s)
 	case c != nil:
 		detail := o.m.archive.detail(c)
 		title, lines = fmt.Sprintf("Connection %d", c.ID), overviewText(t, r, c, &detail, s.width)

@@ -24,17 +24,19 @@ func hostileReport(text string) *analyzer.Report {
 	f := &r.Findings[0]
 	f.Headline, f.Evidence[1].Label, f.Next[0], f.WiresharkFilter = text, text, text, text
 	r.Exchanges[1].Request, r.Exchanges[1].To = text, text
+	r.Subnets, r.Datagrams = fabricReport().Subnets, fabricReport().Datagrams
+	r.Subnets[0].Nodes[0].Label, r.Subnets[0].Timeline[0].Summary, r.Connections[1].Server.Name = text, text, text
 	return r
 }
 
 // Whatever is pressed, at any size and while the report changes, the viewer fills
 // the screen exactly and sends nothing but text and its own styles.
 func TestAnyKeysAtAnySize(t *testing.T) {
-	keys := strings.Fields("enter enter enter esc tab tab space pgdown pgup j j k g G n N / > < r m e h l 1 2 3 4 5 z w + - d [ ] y Y f i ?")
+	keys := strings.Fields("enter enter enter esc tab tab space pgdown pgup j j k g G n N / > < r m e h l 1 2 3 4 5 z w + - d [ ] y Y f i ? : L E u")
 	text := "a\x1b]0;title\x07\x1b[31m\n\u009b\u202e\xff " + strings.Repeat("x", 90)
 	rapid.Check(t, func(rt *rapid.T) {
 		ascii := rapid.Bool().Draw(rt, "ascii")
-		reports := []*analyzer.Report{testReport(), hostileReport(text), crowdedReport(40), {}}
+		reports := []*analyzer.Report{testReport(), hostileReport(text), crowdedReport(40), fabricReport(), {}}
 		if !ascii {
 			reports = append(reports, hostileReport(strings.Repeat("漢字é", 30)))
 		}

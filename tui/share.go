@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -35,12 +36,26 @@ func (m *model) copyFilter(r *analyzer.Report, capture int, filter string) tea.C
 	return tea.SetClipboard(filter)
 }
 
-func (m *model) copyConnection(r *analyzer.Report, c *connection) tea.Cmd {
-	detail, capture := m.archive.detail(c), 0
+// copyConnection takes the filter for the preferred capture, if that saw the connection.
+func (m *model) copyConnection(r *analyzer.Report, c *connection, capture int) tea.Cmd {
+	detail := m.archive.detail(c)
+	if slices.Index(detail.Captures, capture) > 0 {
+		return m.copyFilter(r, capture, c.Filter(capture))
+	}
 	if len(detail.Captures) > 0 {
 		capture = detail.Captures[0]
 	}
 	return m.copyFilter(r, capture, detail.WiresharkFilter)
+}
+
+// copyFrames takes frames of one capture.
+func (m *model) copyFrames(r *analyzer.Report, frames ...frameID) tea.Cmd {
+	var f analyzer.Finding
+	capture := 0
+	for _, id := range frames {
+		capture, f.Evidence = id.capture, append(f.Evidence, analyzer.Evidence{Capture: id.capture, Frame: id.number})
+	}
+	return m.copyFilter(r, capture, f.Filter(capture))
 }
 
 // copyEvidence takes the evidence in the preferred capture, if there is any in it.

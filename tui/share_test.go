@@ -46,16 +46,16 @@ func TestExportTheListedConnections(t *testing.T) {
 
 func TestNoFileIsReplacedUnasked(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, name := range []string{"exchanges.txt", "sniffer.pcap"} {
+	for _, name := range []string{"mad-exchanges.txt", "sniffer.pcap"} {
 		if err := os.WriteFile(name, []byte("old"), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	d := open(t, testReport(), small).press("m", "x", "enter").shows("Enter again replaces exchanges.txt")
-	if readFile(t, "exchanges.txt") != "old" {
+	d := open(t, testReport(), small).press("m", "x", "enter").shows("Enter again replaces mad-exchanges.txt")
+	if readFile(t, "mad-exchanges.txt") != "old" {
 		t.Error("one Enter replaced the file")
 	}
-	if d.press("enter"); !strings.Contains(readFile(t, "exchanges.txt"), "SA Get PathRecord") {
+	if d.press("enter"); !strings.Contains(readFile(t, "mad-exchanges.txt"), "SA Get PathRecord") {
 		t.Error("two Enters did not replace the file")
 	}
 	if d.press("x", "ctrl+u", "sniffer.pcap", "enter", "enter").shows("also an input"); readFile(t, "sniffer.pcap") != "old" {

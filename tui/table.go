@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -16,10 +17,14 @@ const (
 	leastColumn = 8
 )
 
+func timeOfDay(t time.Time) string { return t.UTC().Format("15:04:05.000") }
+
 type column[T any] struct {
 	title string
 	cell  func(T) string
 	ink   func(T) ink // nil for plain
+	// short, if set, stands in for a cell that does not fit.
+	short func(T) string
 	right bool
 	// spare orders the columns that give way on a narrow screen, the highest
 	// first. Those with 0 always stay.
@@ -94,6 +99,9 @@ func (t *table[T]) header() line {
 func (t *table[T]) row(row T) line {
 	return t.line(func(col *column[T]) span {
 		cell := span{text: cmp.Or(col.cell(row), "-")}
+		if col.short != nil && ansi.StringWidth(cell.text) > col.width {
+			cell.text = col.short(row)
+		}
 		if col.ink != nil {
 			cell.ink = col.ink(row)
 		}

@@ -38,6 +38,13 @@ var (
 	}
 )
 
+func badIf(troubled bool) ink {
+	if troubled {
+		return bad
+	}
+	return plain
+}
+
 // asciiGlyphs stand in for what the viewer itself draws with.
 var asciiGlyphs = strings.NewReplacer("─", "-", "│", "|", "┊", ":", "┤", "+", "└", "+", "►", ">", "•", "o", "·", ".")
 

@@ -35,6 +35,7 @@ kept.`,
 	}
 	f.analysis.register(cmd)
 	f.selection.register(cmd)
+	f.selection.known = &f.analysis.known
 	return cmd
 }
 
