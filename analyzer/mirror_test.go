@@ -2,7 +2,6 @@ package analyzer_test
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -78,13 +77,13 @@ func TestCutPacketsAreNoCopies(t *testing.T) {
 }
 
 func TestMirrorThatShufflesPackets(t *testing.T) {
-	dice := rand.New(rand.NewPCG(1, 2))
+	dice := diceFor(t)
 	shuffle := func(f capture.Frame) []capture.Frame {
 		return []capture.Frame{delayed(f, time.Duration(dice.IntN(8000)))}
 	}
 	eachMirrored(t, shuffle, func(t *testing.T, plain, r *analyzer.Report) {
-		if len(r.Connections) < len(plain.Connections) {
-			t.Errorf("%d of %d connections are left", len(r.Connections), len(plain.Connections))
+		if len(r.Connections) != len(plain.Connections) {
+			t.Errorf("%d connections, want %d", len(r.Connections), len(plain.Connections))
 		}
 	})
 }

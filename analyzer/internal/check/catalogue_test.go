@@ -2,7 +2,6 @@ package check_test
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -109,9 +108,7 @@ func TestSnapshotsChangeNothing(t *testing.T) {
 // A mirror that shows every frame twice adds a note, and no more.
 func TestMirrorsChangeNoDiagnosis(t *testing.T) {
 	eachStory(t, func(t *testing.T, s *story, d *stage, frames []capture.Frame) {
-		// Without an IP ID, a mirror's copies hide the one extra copy that proves reordering.
-		hidden := s.want.check == "reordering" && !strings.HasSuffix(t.Name(), "/RoCEv2")
-		if s.bothEnds || hidden || s.unlike == "capture-duplicates" || s.want.check == "capture-duplicates" {
+		if s.bothEnds || s.unlike == "capture-duplicates" || s.want.check == "capture-duplicates" {
 			return
 		}
 		var doubled []capture.Frame

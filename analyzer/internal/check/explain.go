@@ -74,6 +74,10 @@ func findingOf(c *Case, h hearing, open []hearing) *Finding {
 	if c.Connection != nil {
 		f.Location.port = c.Sides[record.Server].Port
 	}
+	if _, drop := c.SwitchDrop(); drop.Count > 0 {
+		suspectSwitch(drop, &f.Text)
+		f.note("%s", dropped(drop))
+	}
 	h.Say(c, &f.Text)
 	citeCase(c, &f.Text)
 	if f.Likely || h.Fallback {

@@ -52,6 +52,7 @@ var All = []*Check{
 	&captureDuplicates,
 	&captureOneWay,
 	&captureTruncated,
+	&captureSampled,
 	&captureUnjudged,
 	&noRDMATraffic,
 }

@@ -4,7 +4,7 @@ import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
 
 var noListener = Check{
 	Name: "no-listener", Group: SettingUp, On: evidence.Rejection,
-	Test: func(c *Case) Claim { return claim(c.NothingListens()) },
+	Test: func(c *Case) Claim { return claim(c.NothingListens()).noteIf(triesSMBsOtherPort(c)) },
 	Say: func(c *Case, t *Text) {
 		refusal, server := c.Stall.Response, c.Receiver()
 		t.suspect(server)
@@ -24,6 +24,10 @@ var noListener = Check{
 		default:
 			t.cite(refusal, "reason 8, %v; the server's kernel sent it, so the network is fine", h.Reason)
 		}
+		if triesSMBsOtherPort(c) {
+			t.say("nothing listens on %s at %v, which is usual: a Linux client tries port 445 next", service(c), server)
+			return
+		}
 		if c.Outcome == evidence.Recovered {
 			t.say("nothing listened yet on %s at %v; a later attempt was accepted", service(c), server)
 			t.next("start the server before its clients, or let them retry")
@@ -39,5 +43,8 @@ var noListener = Check{
 		return "nothing listens there", "the capture cut off the reason"
 	},
 }
+
+// triesSMBsOtherPort reports whether the client asks for SMB Direct's iWARP port on another transport, as Linux does first.
+func triesSMBsOtherPort(c *Case) bool { return !c.IWARP() && c.Peer().Port == 5445 }
 
 const onlyThePort = "only the port says that this was iWARP: plain TCP would look the same"

@@ -25,7 +25,7 @@ var noRDMATraffic = Check{
 			name string
 		}{
 			{packet.KindIPoIB, "IPoIB"}, {packet.KindTCP, "TCP"}, {packet.KindUDP, "UDP"}, {packet.KindNeighbor, "ARP or ND"},
-			{packet.KindICMP, "ICMP"}, {packet.KindPause, "pause"}, {packet.KindMalformed, "malformed"},
+			{packet.KindICMP, "ICMP"}, {packet.KindPause, "pause"}, {packet.KindSFlow, "sFlow"}, {packet.KindMalformed, "malformed"},
 			{packet.KindUnknownLink, "of an unsupported link type"}, {packet.KindOther, "other"},
 		} {
 			if n := counts.Kinds[k.kind]; n > 0 {
@@ -35,6 +35,11 @@ var noRDMATraffic = Check{
 		if t.say("there is no RDMA among the %s: %s", words.Count(counts.Packets, "packet"), words.List(contents)); counts.Kinds[packet.KindIPoIB] > 0 {
 			t.note("an IPoIB interface shows only the IP traffic above InfiniBand")
 			t.next("capture on the adapter itself: `ibdump -d DEVICE -i PORT -w FILE`")
+			return
+		}
+		if wrapping, common := c.Wrapping(); common {
+			t.say("; most have %v, and what is inside that is not decoded", wrapping)
+			t.next("if that is a mirror's or a tunnel's wrapping, capture without it, or cut it off with `editcap -C`")
 			return
 		}
 		t.note("hardware RDMA bypasses the kernel, so a capture on the network interface does not show it")

@@ -54,6 +54,10 @@ type outcome struct {
 	confidence        analyzer.Confidence
 	headline, symptom string
 	candidate         string
+	// present and absent are anywhere in the finding's text.
+	present, absent string
+	// host and port are those of the first suspect.
+	host, port int
 }
 
 var (
@@ -76,6 +80,9 @@ func (o outcome) is(v analyzer.Verdict) outcome { o.verdict = v; return o }
 func (o outcome) says(fragment string) outcome  { o.headline = fragment; return o }
 func (o outcome) sees(symptom string) outcome   { o.symptom = symptom; return o }
 func (o outcome) suspects(check string) outcome { o.candidate = check; return o }
+func (o outcome) advises(text string) outcome   { o.present = text; return o }
+func (o outcome) never(text string) outcome     { o.absent = text; return o }
+func (o outcome) blames(host, port int) outcome { o.host, o.port = host, port; return o }
 func (o outcome) likely() outcome               { o.confidence = analyzer.ConfidenceLikely; return o }
 func (o outcome) certain() outcome              { o.confidence = analyzer.ConfidenceCertain; return o }
 
@@ -167,7 +174,8 @@ func inFull(t *testing.T, r *analyzer.Report) string {
 
 func allStories() []story {
 	return slices.Concat(refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
-		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories, bothEndsStories)
+		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories, bothEndsStories,
+		adapterStories, vantageStories)
 }
 
 func eachStory(t *testing.T, test func(*testing.T, *story, *stage, []capture.Frame)) {
@@ -217,6 +225,10 @@ func (s *story) judge(r *analyzer.Report, cited []*packet) (wrong []string) {
 	expect(want.candidate == "" || len(f.Candidates) > 0 && f.Candidates[0].Check == want.candidate, "%s as the first candidate", want.candidate)
 	expect(f.Severity == analyzer.SeverityNote || len(f.Next)+len(f.Notes) > 0 && len(f.Evidence) > 0, "evidence and advice")
 	expect(!strings.Contains(fmt.Sprint(f), "%!"), "text without formatting errors")
+	expect(strings.Contains(fmt.Sprint(f), want.present), "%q in the text", want.present)
+	expect(want.absent == "" || !strings.Contains(fmt.Sprint(f), want.absent), "no %q in the text", want.absent)
+	expect(want.host == 0 || len(f.Suspects) > 0 && strings.HasSuffix(f.Suspects[0].Address, fmt.Sprint(want.host)) && f.Suspects[0].Port == want.port,
+		"port %d of host %d as the suspect", want.port, want.host)
 	for _, p := range cited {
 		expect(slices.ContainsFunc(f.Evidence, func(e analyzer.Evidence) bool { return e.Frame == p.Frame }), "frame %d as evidence", p.Frame)
 	}

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
@@ -12,8 +13,10 @@ type Views = join.Views
 
 // Job is what is known of all the captures together. It is not safe for concurrent use.
 type Job struct {
-	clocks   join.Clocks
-	all      []*record.Snapshot
+	clocks join.Clocks
+	all    []*record.Snapshot
+	// sampling are those that have drop notifications.
+	sampling []*record.Snapshot
 	vantages map[*record.Snapshot]*vantage
 	// accepted holds the latest attempt that a server accepted from a client that it had refused. It is made on demand.
 	accepted map[attempt]*record.Connection
@@ -22,7 +25,8 @@ type Job struct {
 
 // NewJob returns the job that some vantage points saw.
 func NewJob(vantages []*record.Snapshot, clocks join.Clocks) *Job {
-	return &Job{clocks: clocks, all: vantages, vantages: map[*record.Snapshot]*vantage{}}
+	sampling := slices.DeleteFunc(slices.Clone(vantages), func(s *record.Snapshot) bool { return len(s.Sampled.Drops) == 0 })
+	return &Job{clocks: clocks, all: vantages, sampling: sampling, vantages: map[*record.Snapshot]*vantage{}}
 }
 
 func (j *Job) side(v *join.Views, view join.View, r record.Role) Case {

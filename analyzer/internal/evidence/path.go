@@ -169,6 +169,9 @@ func (c *Case) ReceiverWatched() Fact {
 
 // Blocked is whether one direction's packets do not cross, and which side sends those.
 func (c *Case) Blocked() (sender record.Role, f Fact) {
+	if sender, drop := c.SwitchDrop(); drop.Count > 1 {
+		return sender, c.Persists()
+	}
 	answered := c.RetriesAnswered()
 	if answered.Holds() { // a sender also ignores a response that is corrupt, or for another PSN
 		return c.Role.Peer(), All(answered, Is(!c.Corrupt().Holds() && !c.TakenForDuplicates().Holds()), c.Persists())

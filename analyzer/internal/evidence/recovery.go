@@ -99,7 +99,10 @@ func (c *Case) LostOnTheWay() Fact {
 	const several = 3
 	out, exactOut := c.Figures(c.Role)
 	home, exactHome := c.Figures(c.Role.Peer())
+	_, drop := c.SwitchDrop()
 	switch timeouts := c.Showed(record.Timeout); {
+	case drop.Count > 0:
+		return Is(true)
 	case out.Lost+home.Lost > 0:
 		return Proven(exactOut && exactHome || out.Lost+home.Lost >= several && out.Overtaken+out.Damaged == 0, Missed)
 	case c.Tally.Gaps+timeouts.Count >= several:

@@ -51,6 +51,9 @@ func (c *Case) Sizes() Sizes {
 	if z.Passed = max(z.Passed, arrived); s.Answered || z.Lost <= alwaysCarried {
 		return z
 	}
+	if _, singled := c.SingledOut(); singled.Holds() && !c.Oversize(z).Holds() {
+		return z // the dead QPs have something else in common, and this size passes elsewhere
+	}
 	if z.Lost <= z.Passed { // the route has changed, or size is not the matter
 		behind := All(shownBy(c.There().LastRetry), Is(c.There().Missing && c.There().LastRetry.Size < s.Largest))
 		z.Suspicious = All(Any(behind, Is(s.Sign == record.SequenceError && z.Lost > standardMTU)), Is(c.lossless() && !c.IWARP()), c.Persists())

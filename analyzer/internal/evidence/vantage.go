@@ -81,7 +81,7 @@ func (c *Case) SpeaksRDMA(host packet.Addr) bool { return c.job.vantage(c.At).ho
 func (c *Case) Counts() (all record.CaptureCounts) {
 	for i := range c.At.Files {
 		f := &c.At.Files[i]
-		all.Packets, all.IWARP = all.Packets+f.Packets, all.IWARP+f.IWARP
+		all.Packets, all.IWARP, all.Sampled = all.Packets+f.Packets, all.IWARP+f.IWARP, all.Sampled+f.Sampled
 		for kind, n := range f.Kinds {
 			all.Kinds[kind] += n
 		}
@@ -91,6 +91,20 @@ func (c *Case) Counts() (all record.CaptureCounts) {
 		all.Unjudged.Merge(f.Unjudged)
 	}
 	return all
+}
+
+// Wrapping returns the unknown wrapping that most packets have, if there is one.
+func (c *Case) Wrapping() (packet.Wrapping, bool) {
+	const firstUserPort = 1024 // those below are DNS, NTP, QUIC and the like
+	counts, all := map[packet.Wrapping]uint64{}, c.Counts().Packets
+	for i := range c.At.Files {
+		for w, n := range c.At.Files[i].Wrappings {
+			if counts[w] += n; 2*counts[w] > all {
+				return w, w.Field != packet.UDPPort || w.Number >= firstUserPort
+			}
+		}
+	}
+	return packet.Wrapping{}, false
 }
 
 // PausesHeldNothing reports whether no connection was seen to wait long under pause frames.

@@ -2,7 +2,7 @@ package record
 
 import "slices"
 
-// HoleKind is why packets are not in the
+// HoleKind is why packets are not in the capture.
 type HoleKind uint8
 
 // The kinds of hole.

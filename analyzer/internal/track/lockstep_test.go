@@ -10,6 +10,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
 // lockstepPairs returns QPs as NCCL and UCX make them: no CM, one UDP port, and every first PSN 0.
@@ -34,7 +35,7 @@ func TestLockstepQPsAreToldApart(t *testing.T) {
 		// A new life shows in a message count that starts over, so it takes a few messages.
 		work := append(drawWork(t, pushes, 1024), slices.Repeat([]dialogue.Work{{Operation: bth.SendOnly, Size: 64}}, 2)...)
 		fate := rapid.SampledFrom([]string{"", "warning packet-loss", "error no-response"}).Draw(t, "fate")
-		unlucky, spared := rapid.IntRange(0, n-1).Draw(t, "unlucky QP"), rapid.IntRange(lives-1, len(work)-1).Draw(t, "spared messages")
+		unlucky, spared := rapid.IntRange(0, n-1).Draw(t, "unlucky QP"), rapid.IntRange(0, len(work)-1).Draw(t, "spared messages")
 
 		var clients []*dialogue.QP
 		for life := 1; life <= lives; life++ {
@@ -61,6 +62,37 @@ func TestLockstepQPsAreToldApart(t *testing.T) {
 		}
 		if !slices.Equal(found, []string{fate}) || len(bad) != 1 || bad[0].Server.QP != uint32(clients[unlucky].Peer.Number) {
 			t.Fatalf("want %q, for QP %v alone%s", fate, clients[unlucky].Peer.Number, transcript(r, frames))
+		}
+	})
+}
+
+func TestLockstepQPsLoseTheirFirstPackets(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		w := dialogue.New(rapid.SampledFrom(dialogue.Fabrics).Draw(t, "fabric"))
+		clients := lockstepPairs(w, rapid.IntRange(2, 6).Draw(t, "QPs"), nil)
+		adapter := dialogue.Adapter{Depth: rapid.SampledFrom([]int{1, 4}).Draw(t, "depth"), Timeouts: steady}
+		work, sim := drawWork(t, pushes, 1024), w.Simulate()
+		unlucky := clients[:rapid.IntRange(1, len(clients)).Draw(t, "unlucky QPs")]
+		if rapid.Bool().Draw(t, "the last ones") {
+			unlucky = clients[len(clients)-len(unlucky):]
+		}
+		toLose := map[ib.QPN]int{}
+		for _, q := range unlucky {
+			toLose[q.Peer.Number] = rapid.IntRange(1, 2).Draw(t, "packets lost")
+		}
+		sim.Network = func(p *dialogue.Packet) {
+			if p.Lost = toLose[p.DestQP] > 0; p.Lost {
+				toLose[p.DestQP]--
+			}
+		}
+		for _, client := range clients {
+			sim.Post(client, adapter, work...)
+		}
+		sim.Run()
+		frames := w.At(w.Host(1))
+		r := analyze(frames)
+		if len(r.Connections) != len(clients) || !slices.Equal(faults(r), []string{"warning packet-loss"}) {
+			t.Fatalf("want %d connections, and loss%s", len(clients), transcript(r, frames))
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/rc"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/sflow"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/subnet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -33,6 +34,7 @@ type Tracker struct {
 	iwarp    iwarp.Tracker
 	subnet   subnet.Tracker
 	ethernet ethernet.Tracker
+	sflow    sflow.Tracker
 
 	files []*record.CaptureCounts
 	// forgotten counts, by the first frame of a connection, those evicted just before it, so that numbers stay put.
@@ -125,6 +127,12 @@ func (t *Tracker) Add(p *packet.Packet) {
 		t.ethernet.AddNeighbor(p, at)
 	case packet.KindPause:
 		t.ethernet.AddPause(p, at)
+	case packet.KindSFlow:
+		if t.sflow.Add(p, at) {
+			l.Counts.Sampled++
+		}
+	case packet.KindUDP, packet.KindOther:
+		l.Counts.AddUnknown(p)
 	}
 }
 

@@ -144,3 +144,9 @@ const (
 	PSH
 	ACK
 )
+
+// Congested reports whether a switch has marked an InfiniBand or RoCE packet.
+func (p *Packet) Congested() bool {
+	const congestionExperienced = 3
+	return p.Has(FECN) || p.Fabric == RoCEv2 && p.TrafficClass&3 == congestionExperienced
+}

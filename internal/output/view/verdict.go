@@ -148,7 +148,7 @@ func emptiness(r *analyzer.Report) string {
 		return "no packets were captured"
 	case all.RDMAPackets == 0:
 		return "no RDMA traffic was captured"
-	case len(all.Warnings) > 0 || all.Unjudged > 0:
+	case len(all.Warnings)+len(r.Findings) > 0 || all.Unjudged > 0:
 		return "none was recognised in " + words.Count(all.RDMAPackets, "RDMA packet")
 	default:
 		return "no fault was found in " + words.Count(all.RDMAPackets, "RDMA packet")

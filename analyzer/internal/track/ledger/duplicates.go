@@ -21,17 +21,20 @@ const (
 // recentPackets is how many packets may come between a copy and its original.
 const recentPackets = 1 << 12
 
+// maxCopies is more than any mirror makes.
+const maxCopies = 100
+
 // Duplicates remembers the latest packets, to tell a mirror's second copy
 // from a retransmission. It must forget none early: each miss would be a false alarm.
 type Duplicates struct {
 	// recent is a ring, indexed by a packet's position in the count.
-	recent  [recentPackets]sighted
+	recent  [recentPackets]Original
 	count   uint16
 	buckets [4 * recentPackets]bucket
 	// unindexed counts the latest packets that are in no chain yet.
 	unindexed uint64
 	// Twin is the original of the latest copy, or nil if the two were seen in different places.
-	Twin *record.Moment
+	Twin *Original
 }
 
 // bucket is the head of a chain of recent packets.
@@ -42,16 +45,19 @@ type bucket struct {
 	signs uint16
 }
 
-type sighted struct {
+// Original is a recent packet.
+type Original struct {
 	record.Moment
 	hash  uint64
 	place uint32
+	// Copies counts those of it so far, in the same place.
+	Copies uint8
 	// before is the position of the packet before this one in its bucket.
 	before uint16
 }
 
 // find returns the latest packet with that hash in the chain that starts at a position, or nil.
-func (d *Duplicates) find(hash uint64, at uint16) *sighted {
+func (d *Duplicates) find(hash uint64, at uint16) *Original {
 	for age := uint16(0); d.count-at >= age && d.count-at < recentPackets; {
 		seen := &d.recent[at%recentPackets]
 		if seen.hash == hash {
@@ -76,7 +82,7 @@ func (d *Duplicates) Repeats(hash uint64, p *packet.Packet, at, provoked record.
 			samePlace := seen.place == placeOf(p)
 			if lag := at.Since(seen.Moment).Abs(); lag <= mirrorLag || lag <= hopLag && !samePlace {
 				if d.Twin = nil; samePlace {
-					d.Twin = &seen.Moment
+					d.Twin, seen.Copies = seen, min(seen.Copies+1, maxCopies)
 				}
 				return true
 			}
@@ -91,7 +97,7 @@ func (d *Duplicates) Remember(hash uint64, p *packet.Packet, at record.Moment) {
 	d.count++
 	d.unindexed++
 	entry := &d.recent[d.count%recentPackets]
-	entry.Moment, entry.hash, entry.place = at, hash, placeOf(p)
+	entry.Moment, entry.hash, entry.place, entry.Copies = at, hash, placeOf(p), 0
 }
 
 // index chains the packets that have been remembered since the last search. Healthy traffic needs none.

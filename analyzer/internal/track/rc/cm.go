@@ -85,7 +85,7 @@ func (t *Tracker) step(u *setup, s record.Step, from record.Role, at record.Mome
 // requested returns the handshake that a REQ or SIDR request belongs to, and whether it is new.
 func (t *Tracker) requested(p *packet.Packet, at record.Moment, id uint32, datagram bool) (*setup, bool) {
 	u, r := t.findSetupOfSender(p, id)
-	if u == nil || r != record.Client || u.transaction != t.cm.transaction && (u.Saw(record.REQ) || u.closed) {
+	if u == nil || r != record.Client || u.transaction != t.cm.transaction && (u.Saw(record.REQ) || u.closed && at.Since(u.Began()) > mirrorShuffle) {
 		u = t.setups.begin(p, at, record.Client)
 		u.Datagram = datagram
 		t.register(u, record.Client, id)
@@ -122,7 +122,9 @@ func (t *Tracker) onREQ(p *packet.Packet, at record.Moment, m *cm.REQ, whole boo
 		private = m.PrivateData
 	}
 	u.name(m.ServiceID, ip, private)
-	u.commands = ulp.NewCommands(u.service)
+	if u.commands = ulp.NewCommands(u.service); u.Saw(record.REP) {
+		t.attach(u, at, true)
+	}
 	if p.Fabric == packet.InfiniBand && whole {
 		var client, server packet.Addr
 		if hasIP {

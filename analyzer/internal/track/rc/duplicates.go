@@ -39,12 +39,12 @@ func (t *Tracker) sentTwice(f *flow, s *record.Sample) bool {
 	}
 	var caused bool
 	if s.Operation().IsResponse() {
-		caused = f.answersAnew(s, *original)
+		caused = f.answersAnew(s, original.Moment)
 	} else {
-		caused = f.asksAnew(s, *original, t.Counts.Duplicates.Count > 0)
+		caused = f.asksAnew(s, original.Moment, t.oneTooMany(original))
 	}
 	if caused {
-		*original = s.Moment
+		original.Moment, original.Copies = s.Moment, 0
 	}
 	return caused
 }
@@ -59,12 +59,18 @@ func (f *flow) answersAnew(s *record.Sample, original record.Moment) bool {
 	return s.MSN() == 0 && distance >= 0 || max(distance, -distance) > absenceSpan
 }
 
-// asksAnew reports whether a request had reason to go again. mirrored says whether the capture has had copies so far.
-func (f *flow) asksAnew(s *record.Sample, original record.Moment, mirrored bool) bool {
+// oneTooMany reports whether a packet has now come more often than this capture's mirror, if it has one, shows each.
+func (t *Tracker) oneTooMany(original *ledger.Original) bool {
+	copies := t.Counts.Duplicates.Count
+	return uint64(original.Copies-1)*(t.Counts.RDMA()-copies) >= copies
+}
+
+// asksAnew reports whether a request had reason to go again.
+func (f *flow) asksAnew(s *record.Sample, original record.Moment, oneTooMany bool) bool {
 	switch {
 	case f.pairing <= record.Guessed && original.Before(f.hostPair.lastNAK):
 		return true // the NAK may have been put down to another QP
-	case !mirrored && f.recovery != nil && f.recovery.open != nil:
+	case oneTooMany && f.recovery != nil && f.recovery.open != nil:
 		return true // an overtaken original, and then its retransmission
 	case f.setup == nil:
 		return false

@@ -8,8 +8,8 @@ import (
 
 type hostPair struct {
 	record.Traffic
-	key   record.HostPair
-	back  *hostPair
+	key  record.HostPair
+	back *hostPair
 	open int // flows
 	// lastNAK is the latest NAK for a request that was sent this way.
 	lastNAK record.Moment

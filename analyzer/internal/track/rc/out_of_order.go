@@ -88,7 +88,7 @@ func (e *stall) timedOutAt(s *record.Sample) bool {
 	return s.Since(e.Signal.Moment) > max(roundTrip, slowerBy*reaction) || reaction > shortestTimeout && s.Since(e.Retry.Moment) > reaction/2
 }
 
-// settleOutOfOrder decides, by the request that follows it, what a outOfOrder was.
+// settleOutOfOrder decides, by the request that follows it, what a lone extra copy was.
 func (t *Tracker) settleOutOfOrder(f *flow, s *record.Sample) {
 	rec := f.recovery
 	lone := rec.outOfOrder

@@ -11,7 +11,7 @@ import (
 // when one answers a PSN that the other has outstanding. If several have, as
 // QPs in lockstep do, the first is taken as a guess. Guesses stay open to
 // repair: as soon as two histories diverge, a response or a retransmission no longer
-// fits, and the flows swap partners. What a flow feedback stays with that flow.
+// fits, and the flows swap partners. The NAKs and CNPs that a flow carried stay with it.
 
 // candidate is an uncertain flow in brief, so that thousands can be scanned without touching them.
 type candidate struct {
@@ -270,7 +270,7 @@ func (t *Tracker) repairOnRetry(f *flow, s *record.Sample) {
 func (t *Tracker) swap(f, g *flow) {
 	f0, g0 := g.peer, f.peer
 	if f0 != nil && f0.recovery != nil {
-		// a stall that only a NAK has opened goes where the NAK's flow goes.
+		// A stall that only a NAK has opened goes where the NAK's flow goes.
 		if e := f0.recovery.open; e != nil && e.Retries == 0 && f.recovers().open == nil {
 			if original := f.window.covering(e.PSN); original != nil {
 				e.First = *original

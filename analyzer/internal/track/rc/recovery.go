@@ -221,7 +221,7 @@ func (t *Tracker) openStall(f *flow, psn ib.PSN, at record.Moment) *stall {
 	if e.First.BadICRC() {
 		e.badCopies++
 	}
-	// The requester's timer starts again with each answer that it feedbackOf.
+	// The requester's timer starts again with each response that it gets.
 	if r.EverAcked() && r.Progress.Frame != at.Frame && e.Answered == (original == nil) {
 		e.Start = min(max(e.Start, r.Progress.Time), at.Time)
 		if original == nil {

@@ -38,6 +38,9 @@ func (t *Tracker) watchForRestart(f *flow, p *packet.Packet, s *record.Sample) (
 	jump := s.PSN.Sub(r.NextPSN)
 	far := max(jump, -jump) > farJump
 	switch {
+	case f.maybeNewQP != nil && f.retriesAnew(s):
+		t.restartHeld(f)
+		return t.flowOf(p, s.Moment), false
 	case f.maybeNewQP != nil:
 		if f.hold(p, s); len(f.maybeNewQP.requests) == maxHeld {
 			t.releaseHeld(f)
@@ -59,6 +62,14 @@ func (t *Tracker) watchForRestart(f *flow, p *packet.Packet, s *record.Sample) (
 		return f, true
 	}
 	return f, false
+}
+
+// retriesAnew reports whether the flow's very first PSN, which came back after a silence, is retried
+// far sooner than that. Waits never shrink, so it came back as the first request of a new QP.
+func (f *flow) retriesAnew(s *record.Sample) bool {
+	const sooner = 16 // more than the retries that a sniffer could have missed in the silence
+	held := &f.maybeNewQP.requests[0]
+	return s.PSN == held.PSN && s.PSN == f.requests.FirstPSN && s.Since(held.Moment) > shortestTimer && held.Since(f.last) > sooner*s.Since(held.Moment)
 }
 
 func (f *flow) hold(p *packet.Packet, s *record.Sample) {

@@ -1,6 +1,8 @@
 package rc
 
 import (
+	"time"
+
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
@@ -110,6 +112,21 @@ func (u *setup) flowKey(sender record.Role) flowKey {
 	return flowKey{u.ends[sender], u.ends[sender.Peer()], u.tunnel, u.qps[sender.Peer()]}
 }
 
+// mirrorShuffle is how far a mirror with several queues may move a packet ahead of the handshake that came before it.
+const mirrorShuffle = time.Millisecond
+
+// follows reports whether the handshake comes after the life of a flow that one of its sides sends.
+func (u *setup) follows(f *flow, sender record.Role) bool {
+	if ahead := u.Began().Since(f.first); ahead <= 0 || ahead > mirrorShuffle {
+		return ahead > 0
+	}
+	if !f.requesting() && f.peer != nil {
+		f, sender = f.peer, sender.Peer()
+	}
+	declared, known := u.FirstPSN(sender)
+	return f.requesting() && known && !within(f.requests.FirstPSN, declared, lateStart)
+}
+
 // attach gives the handshake a flow for each QP number that it knows. With
 // fresh set, traffic that went to those QPs before belongs to their earlier life.
 func (t *Tracker) attach(u *setup, at record.Moment, fresh bool) {
@@ -123,7 +140,7 @@ func (t *Tracker) attach(u *setup, at record.Moment, fresh bool) {
 		}
 		// One that is already paired with the handshake's other flow is of this life, however early it came.
 		ours := f != nil && f.setup == nil && f.peer != nil && f.peer.setup == u
-		if f != nil && !ours && (f.setup != nil || fresh && f.first.Time < u.Began().Time) {
+		if f != nil && !ours && (f.setup != nil || fresh && u.follows(f, r)) {
 			t.retire(f)
 			f = nil
 		}

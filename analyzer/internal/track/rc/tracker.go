@@ -103,8 +103,7 @@ func sample(s *record.Sample, p *packet.Packet, at record.Moment) {
 	if p.CRC == packet.CRCBad {
 		s.Marks |= record.MarkBadICRC
 	}
-	const congestionExperienced = 3
-	if p.Has(packet.FECN) || p.Fabric == packet.RoCEv2 && p.TrafficClass&3 == congestionExperienced {
+	if p.Congested() {
 		s.Marks |= record.MarkCongested
 	}
 }
