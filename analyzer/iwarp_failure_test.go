@@ -50,6 +50,10 @@ func TestIWARPTerminates(t *testing.T) {
 			p.s.FPDU(iw.SiwTerminate(0, 1, 0, iw.ReadRequest(64, 0x100, 0, 64)))
 		}},
 		{name: "a bad DDP version is no access error", play: refused(iw.Terminate, 1, 1, 4, good), want: other, says: "invalid DDP version"},
+		{name: "DDP version 0", play: func(p *tcpPair) { p.up(); p.c.FPDU(withBit(iw.Send(2, data), 0, 0x01)); p.s.Abort() },
+			want: "failed: error iwarp-framing-error", says: "DDP version 0"},
+		{name: "RDMAP version 0", play: func(p *tcpPair) { p.up(); p.c.FPDU(withBit(iw.Send(2, data), 1, 0x40)); p.s.Abort() },
+			want: "failed: error iwarp-framing-error", says: "RDMAP version 0"},
 		{name: "a code with two readings", play: func(p *tcpPair) { p.up(); p.s.FPDU(iw.Terminate(0, 2, 6, nil)) }, want: other, says: "if 192.0.2.2 runs Linux's siw"},
 
 		{name: "bad CRC", play: func(p *tcpPair) { spoil(p); p.s.FPDU(iw.SiwTerminate(2, 0, 2, nil)) },
@@ -202,4 +206,10 @@ func TestIWARPCommands(t *testing.T) {
 		{name: "in flight at the end", port: 4420, play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)) }, want: "healthy"},
 		{name: "not NVMe's port", play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)); keepAlive(p) }, want: "healthy"},
 	})
+}
+
+// withBit flips a bit of a segment's header.
+func withBit(segment []byte, at int, bit byte) []byte {
+	segment[at] ^= bit
+	return segment
 }
