@@ -26,7 +26,7 @@ var ackTimeoutTooShort = Check{
 		if declared, known := c.Handshake.ACKTimeout(c.Role); evidence.BacksOff(s.Intervals) || known && declared.Duration() > 4*s.Cost() {
 			t.variant = "adaptive"
 			t.note("this is not the QP's timeout at work, but the adapter's own timer, which resends early; on ConnectX such resends together cost one retry")
-			t.next("on NVIDIA adapters, turn off roce_adp_retrans_en with `mlxreg --reg_name ROCE_ACCL` on %v, or find what holds the packets up; raising the QP's timeout does not help", c.Sender())
+			t.next("on NVIDIA adapters, turn off roce_adp_retrans_en with `mlxreg -d DEVICE --reg_name ROCE_ACCL` on %v, or find what holds the packets up; raising the QP's timeout does not help", c.Sender())
 			return
 		}
 		const headroom = 4
