@@ -5,7 +5,6 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
@@ -19,7 +18,7 @@ func listConnections(connections iter.Seq2[int, join.Connection], vantages []*re
 	for _, v := range vantages {
 		atLeast = max(atLeast, len(v.Connections))
 	}
-	list, names := slab.Make[Connection](atLeast)[:0], hostNames{}
+	list, names := make([]Connection, 0, atLeast), hostNames{}
 	for id, j := range connections {
 		s := j.Views()
 		setup := s.Setup.Connection

@@ -12,6 +12,9 @@ import (
 // siblingReach is how many QPs between two hosts are looked at, so that thousands of dead ones cost no more than a few.
 const siblingReach = 256
 
+// busyPackets is more than a QP sends that only sets up or keeps alive.
+const busyPackets = 16
+
 // vantage holds what the connections of one vantage point show together. Each part is made on demand.
 type vantage struct {
 	losses func() *Losses
@@ -268,10 +271,9 @@ func (c *Case) DeadPorts() (ports []uint16) {
 
 // SharedSourcePort counts the QPs that send data from the sender to the receiver, and returns one, if all use one UDP source port.
 func (c *Case) SharedSourcePort() (one *record.Side, qps int) {
-	const busy = 16 // packets
 	for _, side := range c.Senders() {
 		switch {
-		case side.Requests.Packets < busy || side.Wire.Fabric != packet.RoCEv2:
+		case side.Requests.Packets < busyPackets || side.Wire.Fabric != packet.RoCEv2:
 		case one != nil && one.Wire.SrcPort != side.Wire.SrcPort:
 			return nil, 0
 		default:

@@ -52,12 +52,23 @@ func (j *Job) VantageCases(s *record.Snapshot, halted func(record.HostPair) bool
 			cases = append(cases, c.judged())
 		}
 	}
-	for _, pair := range slices.SortedFunc(maps.Keys(s.Pairs), comparePairs) {
-		if s.Pairs[pair].Flows > 1 {
-			cases = append(cases, between(Hosts, pair, noStall))
-		}
+	for _, pair := range comparablePairs(s) {
+		cases = append(cases, between(Hosts, pair, noStall))
 	}
 	return append(cases, whole)
+}
+
+// comparablePairs returns the pairs of hosts that have several QPs, one of them busy or troubled.
+func comparablePairs(s *record.Snapshot) []record.HostPair {
+	pairs := map[record.HostPair]bool{}
+	for _, c := range s.Connections {
+		for _, r := range record.Roles {
+			if side := &c.Sides[r]; (side.Packets >= busyPackets || !side.Requests.Ordinary()) && s.Pairs[c.Pair(r)].Flows > 1 {
+				pairs[c.Pair(r)] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(pairs), comparePairs)
 }
 
 func compareAddrs(a, b packet.Addr) int {

@@ -3,7 +3,7 @@ package slab
 import "testing"
 
 func TestValuesAreZeroAndDistinct(t *testing.T) {
-	const limit = 50_000 // reaches the largest block
+	const limit = 4 * blockSize
 	s := Slab[[32]int]{Limit: limit}
 	var values []*[32]int
 	for i := range limit + 10 {

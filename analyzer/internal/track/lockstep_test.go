@@ -97,6 +97,26 @@ func TestLockstepQPsLoseTheirFirstPackets(t *testing.T) {
 	})
 }
 
+func TestAResponseAtTheStartProvesNoPair(t *testing.T) {
+	w := dialogue.New(dialogue.RoCEv2)
+	clients := lockstepPairs(w, 2, nil)
+	for _, q := range clients {
+		q.Exchange(3)
+	}
+	early := clients[0].Send(8)
+	for _, p := range w.Packets {
+		p.Miss()
+	}
+	seen := clients[1].Send(8)
+	clients[0].Peer.Ack(early)
+	clients[1].Peer.Ack(seen)
+	for _, c := range analyze(w.Frames()).Connections {
+		if c.Pairing == analyzer.PairingInferred {
+			t.Errorf("%v and %v are said to be the only two that fit", c.Client, c.Server)
+		}
+	}
+}
+
 // misfortune drops the request of one QP that follows some messages and, for good, all after it.
 func misfortune(q *dialogue.QP, messages int, forGood bool) func(*dialogue.Packet) {
 	return func(p *dialogue.Packet) {

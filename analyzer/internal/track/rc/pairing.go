@@ -1,6 +1,8 @@
 package rc
 
 import (
+	"time"
+
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -96,6 +98,11 @@ func (t *Tracker) findRequester(g *flow, p *packet.Packet, s *record.Sample) *fl
 	case f == nil:
 		t.pair(g, s)
 	case f.expects(s):
+		if g.pairing == record.Guessed && t.atStart(g.first) && !t.atStart(s.Moment) && t.atStart(g.response.Moment) {
+			if c, alone := t.match(g, s, true); alone && c != nil && c.flow == f {
+				infer(f, g)
+			}
+		}
 	case g.setup == nil && startsOver(g, s):
 		// The QP number has been reused if the response suits a requester that is new.
 		if c, _ := t.match(g, s, false); c != nil && c.flow != f {
@@ -139,12 +146,24 @@ func (t *Tracker) pair(g *flow, s *record.Sample) {
 	}
 	f := c.flow
 	t.swap(f, g)
-	if alone {
-		for _, end := range []*flow{f, g} {
-			end.pairing = record.Inferred
-			end.hostPair.settle(end)
-		}
+	// It may answer a request from before the capture began, of a QP in lockstep that has yet to show.
+	unseenRival := t.atStart(s.Moment) && uint64(s.MSN()) > f.requests.Messages() && portHint(c.port, c.qp, g) != portsDerived
+	if alone && !unseenRival {
+		infer(f, g)
 	}
+}
+
+// infer makes a pairing final.
+func infer(f, g *flow) {
+	for _, end := range []*flow{f, g} {
+		end.pairing = record.Inferred
+		end.hostPair.settle(end)
+	}
+}
+
+// atStart reports whether a packet came within a fabric's round trip of the capture's first.
+func (t *Tracker) atStart(m record.Moment) bool {
+	return m.Since(t.Counts.First) < 50*time.Microsecond
 }
 
 // scan returns the flows that g might be answering, or none once the budget for scanning is spent.

@@ -197,12 +197,12 @@ func (f *flow) outlastsReaction(wait time.Duration) bool {
 // timeSilence records how long the requester waited before a round that nothing asked for.
 func (f *flow) timeSilence(e *stall, s *record.Sample) {
 	since := max(e.Start, e.LastRetry.Time, e.LastSignal.Time)
-	if since == s.Time {
-		return // the copy before this one was not captured
+	if s.Time-since < int64(shortestTimer) {
+		return // the copy before this one was not captured, or no timer is so quick
 	}
 	e.Intervals.Add(time.Duration(s.Time - since))
 	// Only two copies of one packet show the timer itself.
-	if timed := e.First.Seen() || e.Retries > 1; timed && !e.Missing && s.Time-since >= int64(shortestTimer) && (!s.IsRead() || !e.Answered) {
+	if timed := e.First.Seen() || e.Retries > 1; timed && !e.Missing && (!s.IsRead() || !e.Answered) {
 		f.recovery.Timeouts.Add(time.Duration(s.Time - since))
 	}
 }

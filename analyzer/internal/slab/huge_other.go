@@ -1,9 +1,0 @@
-//go:build !linux
-
-package slab
-
-import "unsafe"
-
-func preferHugePages(_, _ uintptr) {}
-
-func populate(unsafe.Pointer, uintptr) {}
