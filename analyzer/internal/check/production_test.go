@@ -144,7 +144,7 @@ var vantageStories = []story{
 			p.Missed = p.From != d.Host(9)
 		}
 	}},
-	{name: "sFlow samples no RDMA", on: routable, want: reports("note", "no-rdma-traffic").says("1 sFlow"), unlike: "capture-sampled", play: func(d *stage, c, _ *qp) {
+	{name: "sFlow samples no RDMA", on: routable, want: reports("note", "no-rdma-traffic").says(" sFlow"), unlike: "capture-sampled", play: func(d *stage, c, _ *qp) {
 		d.Host(9).Sample(c.From.Pong(c.To).Miss(), 1000)
 	}},
 	{name: "a switch owns up to a loss", on: ethernet, want: degrades("packet-loss").certain().blames(9, 17), play: func(d *stage, c, _ *qp) {

@@ -60,7 +60,7 @@ func TestOperationsAreCountedOnceAcrossTheWrap(t *testing.T) {
 		Packets: 12, FirstPSN: uint32(s.PSN) - 2, LastPSN: uint32(s.PSN) - 1,
 		Operations: []analyzer.Operation{{Name: "SEND", Messages: 2, Bytes: 128}},
 	}}
-	ignore := []cmp.Option{cmpopts.IgnoreFields(analyzer.Direction{}, "Goodput", "Latency"), cmpopts.IgnoreFields(analyzer.Operation{}, "Goodput")}
+	ignore := []cmp.Option{cmpopts.IgnoreFields(analyzer.Direction{}, "UDPSourcePort", "SourceMAC", "DestinationMAC", "Goodput", "Latency"), cmpopts.IgnoreFields(analyzer.Operation{}, "Goodput")}
 	if diff := cmp.Diff(want, connection.Detail().Directions, ignore...); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

@@ -4,6 +4,7 @@
 package track
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/google/gopacket"
@@ -128,7 +129,9 @@ func (t *Tracker) Add(p *packet.Packet) {
 	case packet.KindPause:
 		t.ethernet.AddPause(p, at)
 	case packet.KindSFlow:
-		if t.sflow.Add(p, at) {
+		if l.Recent.Repeats(ledger.Mix(uint64(crc32.ChecksumIEEE(p.Payload)), p.Src.Lo), p, at, record.Moment{}) {
+			l.Counts.Duplicates.Add(1, at)
+		} else if t.sflow.Add(p, at) {
 			l.Counts.Sampled++
 		}
 	case packet.KindUDP, packet.KindOther:
