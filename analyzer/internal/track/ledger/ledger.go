@@ -67,8 +67,11 @@ func (l *Ledger) TakeTrail() bool {
 // ReturnTrail frees what TakeTrail gave.
 func (l *Ledger) ReturnTrail() { l.openTrails-- }
 
-// Keep takes in a finished connection.
+// Keep takes in a finished connection, unless this is a replay: the first reading has its record.
 func (l *Ledger) Keep(c *record.Connection) {
+	if l.Replay {
+		return
+	}
 	if c.Trail != nil && l.finishedTrails >= MaxTrails {
 		c.Trail = nil
 	} else if c.Trail != nil {
