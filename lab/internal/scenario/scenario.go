@@ -49,6 +49,7 @@ func All() []Scenario {
 		silences(),
 		blackHoles(),
 		slowness(),
+		jobs(),
 		iwarp(),
 	)
 }
