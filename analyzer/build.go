@@ -51,6 +51,9 @@ func buildReport(from *source) *Report {
 	for i, v := range vantages {
 		b.addVantage(v, func(f *check.Finding) bool { return told.admit(b.report, i, f) })
 	}
+	for _, f := range check.JudgeJob(b.job) {
+		b.causes.Add(f)
+	}
 	for _, f := range b.causes.Findings() {
 		b.report.Findings = append(b.report.Findings, findingOf(f))
 	}

@@ -76,6 +76,9 @@ func TestNAKCountsAgreeWithTheKernels(t *testing.T) {
 	outcomes, _ := filepath.Glob(filepath.Join(corpusFolder, "*", "outcome.txt")) // the pattern is valid
 	var compared uint64
 	for _, outcome := range outcomes {
+		if _, err := os.Stat(filepath.Join(filepath.Dir(outcome), "mirror.pcap")); err == nil {
+			continue // there is no capture for each kernel
+		}
 		for i, kernel := range kernelCounters(t, outcome) {
 			name := filepath.Join(filepath.Dir(outcome), [2]string{"client.pcap", "server.pcap"}[i])
 			sent, received := naksOfHost(readNamed(t, analyzer.Options{}, name), regexp.MustCompile(`[.:f]`+strconv.Itoa(i+1)+`$`).MatchString)

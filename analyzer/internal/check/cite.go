@@ -14,7 +14,7 @@ import (
 func citeCase(c *Case, t *Text) {
 	s := c.Stall
 	switch c.Topic {
-	case evidence.Connection, evidence.Hosts, evidence.Capture, evidence.Datagram, evidence.Refusal:
+	case evidence.Connection, evidence.Hosts, evidence.Capture, evidence.Collective, evidence.Datagram, evidence.Refusal:
 		return
 	case evidence.Rejection:
 		t.cite(s.First, "asks for %s", service(c))

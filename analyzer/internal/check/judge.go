@@ -126,3 +126,11 @@ func JudgeVantage(job *evidence.Job, s *record.Snapshot, halted func(record.Host
 	}
 	return found
 }
+
+// JudgeJob returns the findings that take all the captures together.
+func JudgeJob(job *evidence.Job) (found []*Finding) {
+	for _, c := range job.CollectiveCases() {
+		found = appendFindings(found, c)
+	}
+	return found
+}

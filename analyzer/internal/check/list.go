@@ -46,6 +46,8 @@ var All = []*Check{
 	&congestion,
 	&trafficClassMismatch,
 	&oneSourcePort,
+	&lateHost,
+	&slowSender,
 	&commandUnanswered,
 
 	&captureLoss,

@@ -30,6 +30,7 @@ const (
 	Connection // a connection as a whole
 	Hosts      // all that one host sends to another
 	Capture    // a vantage point
+	Collective // a host that holds up others, in all the captures together
 )
 
 // Case is one thing to be explained.
@@ -49,6 +50,9 @@ type Case struct {
 	// Exchange is set in a Management case, and Command in a Command case.
 	Exchange *record.Exchange
 	Command  *ulp.Command
+	// One of Late and Slow is set in a Collective case, which has no View.
+	Late *Lateness
+	Slow *Slowness
 
 	views *join.Views
 	job   *Job

@@ -20,7 +20,9 @@ type Job struct {
 	vantages map[*record.Snapshot]*vantage
 	// accepted holds the latest attempt that a server accepted from a client that it had refused. It is made on demand.
 	accepted map[attempt]*record.Connection
-	whole    Case
+	// setbacksByPair is made on demand too.
+	setbacksByPair map[record.HostPair]setback
+	whole          Case
 }
 
 // NewJob returns the job that some vantage points saw.

@@ -17,7 +17,8 @@ type Snapshot struct {
 	Pairs map[HostPair]Traffic
 	Ethernet
 	Subnet
-	Sampled   Sampled
+	Sampled Sampled
+	Collective
 	Evictions []Eviction
 	// Restarts are the frames at which a QP number was reused, which a second reading needs to know.
 	Restarts map[Ref]bool

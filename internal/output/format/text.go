@@ -88,7 +88,7 @@ func (s *sheet) deservesRoom(r *analyzer.Report, rest []analyzer.Finding) bool {
 		return true
 	case len(rest) == len(r.Findings):
 		// Without connections, even a note is all there is to say.
-		return f.Severity != analyzer.SeverityNote || len(r.Connections) == 0
+		return view.Leads(f) || len(r.Connections) == 0
 	case f.Severity == analyzer.SeverityNote:
 		return false
 	}

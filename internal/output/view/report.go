@@ -55,7 +55,7 @@ func atMost[T any](items []T, n int) (kept []T, leftOut int) {
 
 // Story is the headline of the worst finding, or "" if that is no fault.
 func Story(r *analyzer.Report) string {
-	if len(r.Findings) == 0 || !isFault(&r.Findings[0]) {
+	if len(r.Findings) == 0 || !Leads(&r.Findings[0]) {
 		return ""
 	}
 	return Headline(&r.Findings[0])
@@ -67,8 +67,8 @@ func SeeAlso(r *analyzer.Report) []string {
 	if ids := Exemplars(r, 1); len(ids) > 0 {
 		further = append(further, `"show `+strconv.Itoa(ids[0])+` FILE" for the ladder`)
 	}
-	if checks, _ := faults(r); len(checks) > 0 {
-		further = append(further, `"explain `+checks[0]+`" for the background`)
+	if len(r.Findings) > 0 && Leads(&r.Findings[0]) {
+		further = append(further, `"explain `+r.Findings[0].Check+`" for the background`)
 	}
 	return further
 }

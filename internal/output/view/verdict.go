@@ -81,9 +81,9 @@ func Summarize(r *analyzer.Report) Summary {
 	case s.Total() == 0:
 		s.Word, s.Sentence = "NO CONNECTIONS", emptiness(r)
 	case s.Unknown == 0 && all.Unjudged == 0:
-		s.Word, s.Sentence = "OK", s.calm()
+		s.Word, s.Sentence = "OK", s.calm()+holdUp(r)
 	case s.Verdict == analyzer.VerdictHealthy:
-		s.Word, s.Sentence = "NO FAULT FOUND", s.calm()
+		s.Word, s.Sentence = "NO FAULT FOUND", s.calm()+holdUp(r)
 	default:
 		s.Sentence = s.calm()
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/collective"
 )
 
 type hostPair struct {
@@ -15,6 +16,7 @@ type hostPair struct {
 	lastNAK record.Moment
 	// uncertain holds the flows whose answers may yet turn out to be others.
 	uncertain []candidate
+	busy      collective.Pair
 }
 
 // pairOf returns a pair of hosts, making it and its reverse if need be.

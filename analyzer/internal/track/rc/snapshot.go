@@ -15,7 +15,10 @@ func (t *Tracker) Snapshot(s *record.Snapshot) []record.Eviction {
 	if t.unpaired.Count > 0 {
 		s.Holes.Add(t.unpaired)
 	}
+	var busy record.Eviction
+	s.Collective, busy = t.hosts.Snapshot()
 	return []record.Eviction{
+		busy,
 		{Table: "open connections", Limit: t.MaxConnections, Count: t.evictedOpen},
 		{Table: "host pairs", Limit: MaxHostPairs, Count: t.evictedPairs},
 		{Table: "searches for a QP's partner", Limit: initialScanCredit, Count: t.unpaired.Count},

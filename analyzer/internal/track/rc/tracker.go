@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/slab"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/collective"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ethernet"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -28,6 +29,7 @@ type Tracker struct {
 	setups   setups
 	records  records
 	cm       cmMessages
+	hosts    collective.Tracker
 
 	// These budgets are shared by all flows; see limits.go.
 	windowSlots, scanCredit int
@@ -57,6 +59,7 @@ func (t *Tracker) Add(p *packet.Packet, at record.Moment) {
 	sample(&s, p, at)
 	f := t.flowOf(p, at)
 	response := s.Operation().IsResponse()
+	before := f.standing(response)
 	switch {
 	case t.mirrored(f, p, &s, response):
 		t.Counts.Duplicates.Add(1, at)
@@ -66,6 +69,7 @@ func (t *Tracker) Add(p *packet.Packet, at record.Moment) {
 	default:
 		f = t.addRequest(f, p, &s)
 	}
+	t.followHosts(f, &s, before)
 	t.sight(f, &s)
 }
 
