@@ -245,7 +245,7 @@ func TestSlownessThatIsExplainedGetsNoSecondCause(t *testing.T) {
 // However a job is built and captured, no rank is named but the one at fault.
 func TestJobsBlameNobodyElse(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		dice := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		dice := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), rapid.Uint64().Draw(t, "stream")))
 		ranks := 3 + dice.IntN(5)
 		j := evenJob(ranks, [][]transfer{dialogue.Ring(ranks), dialogue.AllToAll(ranks), dialogue.Tree(ranks, 2), dialogue.Tree(ranks, 1)}[dice.IntN(4)])
 		rest, jitter := 100*us<<dice.IntN(5), []float64{0.02, 0.2, 1}[dice.IntN(3)]

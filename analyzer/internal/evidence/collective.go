@@ -42,6 +42,8 @@ type rank struct {
 	edges            []*edge
 	// home is a vantage point that sees all that the host is known to send and receive, or nil.
 	home *record.Snapshot
+	// overlooked is the share of its data that home missed beside data that it saw.
+	overlooked float64
 	// peers are the ranks of its team with which it exchanges data.
 	peers []*rank
 }
@@ -129,6 +131,13 @@ func (r *rank) findHome() {
 			}
 		}
 	}
+	var all, overlooked uint64
+	for _, e := range r.edges {
+		if i := slices.IndexFunc(e.views, func(v transferView) bool { return v.at == r.home }); i >= 0 {
+			all, overlooked = all+e.views[i].Bytes, overlooked+e.views[i].Overlooked
+		}
+	}
+	r.overlooked = float64(overlooked) / float64(max(all, 1))
 }
 
 // relays reports whether the host receives about as much as it sends, as every rank of an all-reduce or an all-to-all does.

@@ -210,6 +210,9 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 	}
 	slices.SortFunc(punctual, func(a, b *lull) int { return cmp.Compare(a.until, b.until) })
 	usual := punctual[(len(punctual)-1)/2]
+	if l.received < punctual[0].until-margin {
+		ended = max(ended, l.received)
+	}
 	rest, delay := usual.until-ended, l.until-usual.until
 	together := slices.DeleteFunc(punctual, func(o *lull) bool { return 2*max(o.until-usual.until, usual.until-o.until) > min(rest, delay) })
 	// The idle time of those that nothing prompted is how long computing takes. Each is read off one clock.
@@ -250,8 +253,12 @@ func roll(absent *lull, panel []*timeline, margin int64) (punctual []*lull, tard
 		if i < 0 || later[i].from > absent.until {
 			continue
 		}
+		next := &later[i]
+		if rest == nil {
+			ended = max(ended, next.sent)
+		}
 		// One that has started before, and now starts again by itself, was not waiting.
-		if next := &later[i]; next.unprompted(margin/2) && (rest == nil || next.idle() >= margin && next.until < absent.until+margin) {
+		if next.unprompted(margin/2) && (rest == nil || next.idle() >= margin && next.until < absent.until+margin) {
 			tardy++
 		}
 	}

@@ -115,7 +115,7 @@ func (t *team) slowEdges() (found []*Slowness) {
 	slow := slices.DeleteFunc(atBest, func(p pace) bool {
 		e := p.edge
 		// An edge that seems to carry less may have QPs on a path that no capture sees.
-		unseen := max(1, float64(usualSize)/float64(e.bytes))
+		unseen := max(1, float64(usualSize)/float64(e.bytes), e.from.understated(), e.to.understated())
 		isSlow := p.middle*unseen <= slowShare*usual.middle && p.all*unseen <= slowShare*usual.all && p.high*unseen < usual.low
 		_, atSender := e.timedAt(e.from.home)
 		_, atReceiver := e.timedAt(e.to.home)
@@ -132,6 +132,12 @@ func (t *team) slowEdges() (found []*Slowness) {
 		}
 	}
 	return found
+}
+
+// understated returns by what factor the rank's port may be busier than it looks. The capture overlooked
+// some of its data, and if it seems to receive more or less than it sends, that may be a QP that was missed whole.
+func (r *rank) understated() float64 {
+	return float64(max(r.in, r.out)) / float64(min(r.in, r.out)) / (1 - r.overlooked)
 }
 
 // addMasked adds to a slow sender's edges those on which it sends as slowly, while others keep the receiver busy.

@@ -29,10 +29,11 @@ type Collective struct {
 // Transfer is the data that one host sent to another.
 type Transfer struct {
 	Pair HostPair
-	// Bytes includes what the PSNs show that the capture missed.
-	Bytes       uint64
-	First, Last Moment
-	Pace        Pace
+	// Bytes includes what the PSNs show that the capture missed. Overlooked is the part of that which
+	// may have gone while other QPs of the two hosts were being timed, so that those look too slow.
+	Bytes, Overlooked uint64
+	First, Last       Moment
+	Pace              Pace
 }
 
 // Stretch is a run of packets within one message, so that the sender had data ready throughout.

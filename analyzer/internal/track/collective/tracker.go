@@ -86,6 +86,9 @@ func (t *Tracker) Add(hosts *record.HostPair, way, back *Pair, p Packet) {
 		return
 	}
 	bytes := uint64(p.Payload) * uint64(1+p.Missed)
+	if p.Missed > 0 && max(l.from.sent, l.to.received) > p.Previous {
+		l.Overlooked += bytes - uint64(p.Payload)
+	}
 	l.from.sent, l.from.bytesOut = p.Time, l.from.bytesOut+bytes
 	l.to.receive(p.Time, bytes, ends)
 	l.First.KeepFirst(p.Moment)
