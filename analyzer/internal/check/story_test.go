@@ -173,7 +173,7 @@ func inFull(t *testing.T, r *analyzer.Report) string {
 }
 
 func allStories() []story {
-	return slices.Concat(refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
+	return slices.Concat(jobStories, refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
 <<<<<<< HEAD
 		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories, bothEndsStories,
 		adapterStories, vantageStories)
