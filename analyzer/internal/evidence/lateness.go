@@ -200,8 +200,8 @@ func (t *timeline) lateRounds(panel []*timeline, clocks join.Clocks) (rounds []R
 // the others have started together, and only now does this one, with nothing to prompt it.
 func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 	absence := l.until - l.sent
-	margin := absence / lateShare
-	if l.doubtful || margin < max(int64(reactionTime), fewestTicks*t.tick) || l.until-l.from < margin || !l.unprompted(margin) {
+	margin, shortest := absence/lateShare, max(int64(reactionTime), fewestTicks*t.tick)
+	if l.doubtful || margin < shortest || l.until-l.from < margin || !l.unprompted(margin) {
 		return round, false
 	}
 	punctual, tardy, ended := roll(l, panel, margin)
@@ -222,7 +222,7 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 			idle = append(idle, o.idle())
 		}
 	}
-	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 {
+	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 || rest < shortest {
 		return round, false
 	}
 	// A rank that only finished the last round later, having more to send or receive, computes for no longer than the rest.

@@ -101,13 +101,14 @@ func (t *Tracker) Add(hosts *record.HostPair, way, back *Pair, p Packet) {
 	l.time(p, starts, ends, span)
 }
 
-// wasIdle reports whether a silence before a packet was the sender's, and not a gap within a message or the capture.
+// wasIdle reports whether a silence before a packet was the sender's, and neither its usual pace nor a gap in the capture.
 func (l *link) wasIdle(silence int64, starts bool, missed int) bool {
-	if missed == 0 {
-		return starts
+	if l.Pace.Stretches == 0 || missed == 0 && !starts {
+		return starts && missed == 0
 	}
-	const margin = 8 // times what the missing packets would take
-	return l.Pace.Stretches > 0 && silence/int64(margin*(missed+1)) > int64(l.Pace.Gap())
+	// The gaps that this packet and the missed ones would take, with a margin for a sniffer that keeps only a few.
+	const own, eachMissed = 2, 8
+	return silence/int64(own+eachMissed*missed) > int64(l.Pace.Gap())
 }
 
 // admit counts a packet of data, and reports whether the pair is followed from now on.
