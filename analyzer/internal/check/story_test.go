@@ -173,13 +173,9 @@ func inFull(t *testing.T, r *analyzer.Report) string {
 }
 
 func allStories() []story {
-	return slices.Concat(jobStories, refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
-<<<<<<< HEAD
+	return slices.Concat(refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
 		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories, bothEndsStories,
-		adapterStories, vantageStories)
-=======
-		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, jobStories, captureStories, doubtfulStories, bothEndsStories)
->>>>>>> 7fcf1e0 (Hook late-host and slow-sender in, and put them on the first screen)
+		adapterStories, vantageStories, jobStories)
 }
 
 func eachStory(t *testing.T, test func(*testing.T, *story, *stage, []capture.Frame)) {
