@@ -1,0 +1,58 @@
+package view
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
+)
+
+// Measure is a figure by which connections can be sorted.
+type Measure struct {
+	Name string
+	// Title heads its column, and Word writes a value.
+	Title string
+	Word  func(float64) string
+	of    func(*analyzer.Report, *analyzer.Connection) float64
+}
+
+var byBytes = Measure{"bytes", "DATA", func(n float64) string { return words.Bytes(uint64(n)) }, func(r *analyzer.Report, c *analyzer.Connection) float64 {
+	return float64(r.ConnectionStats(c).Bytes)
+}}
+
+// Measures lists them all.
+var Measures = []Measure{
+	byBytes,
+	{"rate", "RATE", words.Rate, func(r *analyzer.Report, c *analyzer.Connection) float64 { return r.ConnectionStats(c).Rate }},
+	{"latency", "RTT P99", nanoseconds, func(r *analyzer.Report, c *analyzer.Connection) float64 {
+		return float64(r.ConnectionStats(c).RoundTrip.P99)
+	}},
+	{"time-lost", "TIME LOST", nanoseconds, func(_ *analyzer.Report, c *analyzer.Connection) (sum float64) {
+		for _, lost := range c.Detail().TimeLost {
+			sum += float64(lost.Duration)
+		}
+		return sum
+	}},
+}
+
+func nanoseconds(n float64) string { return words.Duration(time.Duration(n)) }
+
+// Sort puts first the connections that have the most, and returns how much each has, by ID.
+func (m *Measure) Sort(r *analyzer.Report, list []*analyzer.Connection) map[int]float64 {
+	type measured struct {
+		*analyzer.Connection
+		value float64
+	}
+	all, values := make([]measured, len(list)), make(map[int]float64, len(list))
+	for i, c := range list {
+		all[i] = measured{c, m.of(r, c)}
+		values[c.ID] = all[i].value
+	}
+	slices.SortFunc(all, func(a, b measured) int { return cmp.Or(cmp.Compare(b.value, a.value), a.ID-b.ID) })
+	for i := range all {
+		list[i] = all[i].Connection
+	}
+	return values
+}
