@@ -148,6 +148,23 @@ func (r *Report) Stats() *Stats {
 	return stats
 }
 
+// CountRoundTrips sorts the round trips of the connections that were measured by some ascending bounds, which hold to
+// within 3%. Each count is of those up to a bound and above the one before, and the last is of the rest. Total is their sum.
+func (r *Report) CountRoundTrips(bounds []time.Duration) (counts []uint64, total time.Duration) {
+	counts, limits := make([]uint64, len(bounds)+1), make([]uint64, len(bounds))
+	for i, bound := range bounds {
+		limits[i] = uint64(max(bound, 0))
+	}
+	for i := range r.Connections {
+		for _, s := range r.Connections[i].outflows(r.window) {
+			if s.times != nil {
+				total += time.Duration(s.times.Divide(limits, counts))
+			}
+		}
+	}
+	return counts, total
+}
+
 func (s *Stats) sort() {
 	slices.SortFunc(s.Hosts, func(a, b HostStats) int {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Address, b.Address))

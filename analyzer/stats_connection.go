@@ -1,6 +1,8 @@
 package analyzer
 
 import (
+	"math"
+	"slices"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
@@ -47,9 +49,9 @@ const (
 	LimitStalls     Limit = "stalls"             // resends, the receiver or pauses
 	LimitCongestion Limit = "congestion-control" // CNPs slow the sender down
 	LimitOneMessage Limit = "one-message"        // each waits for the response to the one before
-	LimitReadDepth  Limit = "read-depth"         // as many READs are open as may be
+	LimitReadDepth  Limit = "read-depth"         // too few READs are open at once to keep the responder busy
 	LimitWindow     Limit = "window"             // several are in flight, and the next waits for a response
-	LimitSmallMTU   Limit = "small-mtu"          // it sends without a break, in packets of 1,024 bytes or less
+	LimitSmallMTU   Limit = "small-mtu"          // it fills the link with packets of 1,024 bytes or less
 	LimitSender     Limit = "sender-pace"        // it sends without a break, as fast as its adapter or link lets it
 	LimitIdle       Limit = "application"        // it mostly has nothing to send
 )
@@ -118,6 +120,8 @@ const (
 	limitingCNPShare = 0.001
 	// With packets of 1,024 bytes, headers and framing take 7% of an Ethernet link.
 	smallMTU = 1024
+	// framing is the bytes that a RoCE v2 packet takes on the link besides its payload, preamble and gap included.
+	framing = 82
 )
 
 // limit says what holds back one side's data, from how it spent the time between its first byte and its last.
@@ -144,12 +148,19 @@ func (c *Connection) limit(role record.Role, s *outflow, f *Figures, stalled tim
 		return LimitIdle
 	case waits && alone:
 		return LimitOneMessage
+	case waits && reading:
+		return LimitReadDepth
 	case waits:
 		return LimitWindow
-	case reading && reader.ReadDepth > 1 && 4*s.sending < 3*busy:
-		return LimitReadDepth
-	case mtu != 0 && mtu <= smallMTU:
+	case mtu != 0 && mtu <= smallMTU && s.port != 0 && fillsLink(perSecond(s.bytes+s.packets*framing, s.sending)):
 		return LimitSmallMTU
 	}
 	return LimitSender
+}
+
+// fillsLink reports whether so many bytes a second are, within a twentieth, the speed of an Ethernet link.
+func fillsLink(rate float64) bool {
+	return slices.ContainsFunc([]float64{10, 25, 40, 50, 100, 200, 400, 800}, func(gigabits float64) bool {
+		return math.Abs(rate*8/1e9-gigabits) <= gigabits/20
+	})
 }

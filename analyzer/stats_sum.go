@@ -88,6 +88,9 @@ func (t *sum) figures() Figures {
 	}
 	if t.messages > 0 {
 		f.Messages.Mean = whole(t.bytes / t.messages)
+		if t.sizes.Count > 0 && t.sizes.Min == t.sizes.Max && (t.estimated || float64(t.sizes.Count) >= t.messages) {
+			f.Messages.Mean = t.sizes.Max // which an estimate, or a message that was not delivered, would blur
+		}
 	}
 	// Senders that are active at once count once. A packet that stands alone took no time that the capture shows.
 	var timed float64

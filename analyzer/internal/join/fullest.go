@@ -18,10 +18,16 @@ func (c *Connection) Fullest(r record.Role, witness View) View {
 	}
 	best := witness
 	for _, h := range c.merged.sides[r] {
-		// A record without responses takes for delivered what one with them knows was not.
-		if v := h.as(r); v.Connection != nil && worth(v) > worth(best) && (v.Sides[r].Requests.Responses > 0 || best.Sides[r].Requests.Anomalies.Open == nil) {
+		if v := h.as(r); v.Connection != nil && worth(v) > worth(best) && !overstates(v.Sides[r].Requests, witness.Sides[r].Requests) {
 			best = v
 		}
 	}
 	return best
+}
+
+// overstates reports whether a record takes for delivered what the witness is still retrying: it
+// has no responses to go by, or it has the data of READs that left the responder and never arrived.
+func overstates(other, witness *record.Requests) bool {
+	return witness.Anomalies.Open != nil && (other.Responses == 0 ||
+		other.Moved(record.Read).Bytes > witness.Moved(record.Read).Bytes && !witness.NextPSN.Before(other.NextPSN))
 }

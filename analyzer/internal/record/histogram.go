@@ -42,13 +42,16 @@ func (h *Histogram) AddMany(value, n uint64) {
 
 func (h *Histogram) widen(low, high uint64) {
 	if h.Count == 0 {
-		h.Min, h.Max, h.first = low, high, binOf(low)
+		h.Min, h.Max, h.first, h.bins = low, high, binOf(low), make([]bin, 1)
 	}
 	h.Min, h.Max = min(h.Min, low), max(h.Max, high)
-	if more := h.first - binOf(h.Min); more > 0 {
-		h.bins, h.first = append(make([]bin, more, more+len(h.bins)), h.bins...), h.first-more
+	if first, last := binOf(h.Min), binOf(h.Max); first < h.first || last >= h.first+len(h.bins) {
+		// Whole powers of two at a time leave less garbage.
+		const part = 1<<binBits - 1
+		wider := make([]bin, (last|part)-(first&^part)+1)
+		copy(wider[h.first-first&^part:], h.bins)
+		h.first, h.bins = first&^part, wider
 	}
-	h.bins = append(h.bins, make([]bin, binOf(h.Max)-h.first+1-len(h.bins))...)
 }
 
 // Merge adds the values of another histogram.
@@ -58,8 +61,10 @@ func (h *Histogram) Merge(other *Histogram) {
 	}
 	h.widen(other.Min, other.Max)
 	for i, b := range other.bins {
-		own := &h.bins[other.first-h.first+i]
-		own.count, own.sum = own.count+b.count, own.sum+b.sum
+		if b.count > 0 {
+			own := &h.bins[other.first-h.first+i]
+			own.count, own.sum = own.count+b.count, own.sum+b.sum
+		}
 	}
 	h.Count += other.Count
 }
@@ -74,6 +79,19 @@ func (h *Histogram) Quantile(q float64) uint64 {
 		rank -= b.count
 	}
 	return h.Max
+}
+
+// Divide adds to counts how many values are at most the first of some ascending bounds, how many more at most the next,
+// and so on, with the rest in a last count. It returns their sum. A bound takes in the whole of its bin.
+func (h *Histogram) Divide(bounds, counts []uint64) (sum uint64) {
+	part := 0
+	for i, b := range h.bins {
+		for part < len(bounds) && binOf(bounds[part]) < h.first+i {
+			part++
+		}
+		counts[part], sum = counts[part]+b.count, sum+b.sum
+	}
+	return sum
 }
 
 // Clone returns a copy that shares nothing.

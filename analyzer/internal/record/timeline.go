@@ -74,6 +74,8 @@ const (
 	MaxBuckets = 1 << 10
 	// freeBuckets is what a timeline has without drawing on the shared budget.
 	freeBuckets = 16
+	// growth is large, so that growing leaves little garbage.
+	growth      = 4
 	finestWidth = int64(4 * time.Microsecond)
 	// An idle spell of more than this part of the width ends a bucket, so that bursts stay apart for as long as they can.
 	idlePart = 8
@@ -113,9 +115,9 @@ func (t *Timeline) makeRoom(budget *int) {
 	case size == 0:
 		t.Buckets, t.width = make([]Bucket, 0, freeBuckets), finestWidth
 		return
-	case size < MaxBuckets && size <= *budget:
-		*budget -= size
-		t.Buckets = append(make([]Bucket, 0, 2*size), t.Buckets...)
+	case size < MaxBuckets && (growth-1)*size <= *budget:
+		*budget -= (growth - 1) * size
+		t.Buckets = append(make([]Bucket, 0, growth*size), t.Buckets...)
 		return
 	}
 	for len(t.Buckets) > size*3/4 {

@@ -36,10 +36,10 @@ type Session interface {
 
 // Serve answers at /metrics until the returned server is closed.
 func Serve(listener net.Listener, s Session) io.Closer {
-	mux := http.NewServeMux()
+	mux, moved := http.NewServeMux(), new(traffic)
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = io.WriteString(w, expose(s.Stats(), s.Snapshot())) // A client that left needs no answer.
+		_, _ = io.WriteString(w, expose(s.Stats(), s.Snapshot(), moved)) // A client that left needs no answer.
 	})
 	server := &http.Server{
 		Handler: mux, ReadTimeout: timeout, WriteTimeout: timeout, MaxHeaderBytes: maxHeaderBytes,
@@ -56,10 +56,13 @@ type page struct {
 }
 
 func (p *page) family(name, help string) *page {
-	kind := "gauge"
 	if strings.HasSuffix(name, "_total") {
-		kind = "counter"
+		return p.describe(name, help, "counter")
 	}
+	return p.describe(name, help, "gauge")
+}
+
+func (p *page) describe(name, help, kind string) *page {
 	p.name = prefix + name
 	fmt.Fprintf(p, "# HELP %[1]s %s\n# TYPE %[1]s %[3]s\n", p.name, help, kind)
 	return p
@@ -85,7 +88,7 @@ func (p *page) byCheck(counts map[live.Label]uint64) {
 	}
 }
 
-func expose(stats live.Stats, s *live.Snapshot) string {
+func expose(stats live.Stats, s *live.Snapshot, moved *traffic) string {
 	var rdma, missed, evicted uint64
 	for _, c := range s.Report.Captures {
 		rdma, missed = rdma+c.RDMAPackets, missed+c.Missed
@@ -108,5 +111,6 @@ func expose(stats live.Stats, s *live.Snapshot) string {
 	p.family("connections", "Remembered connections, by their present verdict.").byVerdict(connections)
 	p.family("verdicts_total", "Connections that have been seen with each verdict.").byVerdict(s.Totals.Verdicts)
 	p.family("findings_total", "Findings announced, by check and severity.").byCheck(s.Totals.Findings)
+	moved.expose(&p, s.Report)
 	return p.String()
 }

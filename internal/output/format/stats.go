@@ -71,7 +71,15 @@ func (s *sheet) grid(section view.Section) {
 	if section.Header[0] == "from" {
 		keys = 2
 	}
+	needed := len(widths) * len(columnGutter)
+	for _, width := range widths {
+		needed += width
+	}
 	for first := keys; first < len(widths); {
+		fits := func(line string, i int) bool {
+			// The round trips stay together.
+			return words.Width(line)+len(columnGutter)+widths[i] <= s.Width && (needed <= s.Width || section.Header[i] != view.RoundTripColumn)
+		}
 		lines := make([]string, len(rows))
 		add := func(i int) {
 			for n, row := range rows {
@@ -84,7 +92,7 @@ func (s *sheet) grid(section view.Section) {
 		if first > keys {
 			s.line("")
 		}
-		for add(first); first+1 < len(widths) && words.Width(lines[0])+len(columnGutter)+widths[first+1] <= s.Width; first++ {
+		for add(first); first+1 < len(widths) && fits(lines[0], first+1); first++ {
 			add(first + 1)
 		}
 		first++

@@ -16,6 +16,9 @@ import (
 // EstimateNote explains the sign that tables put before an estimate.
 const EstimateNote = "~ marks bytes that were worked out from sequence numbers, or whose acknowledgements are not in the capture"
 
+// RoundTripColumn heads the first of the columns about round trips.
+const RoundTripColumn = "RTT p50"
+
 // Moved says in one line what moved and how fast, or is "" if nothing did.
 func Moved(f *analyzer.Figures) string {
 	if f.Bytes == 0 {
@@ -36,6 +39,17 @@ func Moved(f *analyzer.Figures) string {
 		text += fmt.Sprintf("; round trip %s, p99 %s", words.Duration(t.P50), words.Duration(t.P99))
 	}
 	return text
+}
+
+// Traffic is the line of what moved, for a report that has no failure to tell of first.
+func Traffic(r *analyzer.Report, summary Summary) []Remark {
+	if summary.Verdict.Rank() >= analyzer.VerdictStalled.Rank() {
+		return nil
+	}
+	if total := r.Total(); total.Bytes > 0 {
+		return []Remark{{Label: "moved", Text: Moved(&total)}}
+	}
+	return nil
 }
 
 // Totals describes all the traffic of a report, a line a figure.
@@ -132,7 +146,7 @@ func figureColumns(r *analyzer.Report) []figureColumn {
 		{"rate", func(f *figures) string { return unlessZero(f.Rate, words.Rate) }},
 		{"peak", func(f *figures) string { return unlessZero(f.PeakRate, words.Rate) }},
 		{"message", func(f *figures) string { return unlessZero(cmp.Or(f.Messages.P50, f.Messages.Mean), words.Bytes) }},
-		trip("RTT p50", func(t analyzer.RoundTrip) time.Duration { return t.P50 }),
+		trip(RoundTripColumn, func(t analyzer.RoundTrip) time.Duration { return t.P50 }),
 		trip("p99", func(t analyzer.RoundTrip) time.Duration { return t.P99 }),
 		trip("max", func(t analyzer.RoundTrip) time.Duration { return t.Max }),
 		{"frame", func(f *figures) string { return worstFrame(r, f.RoundTrip) }},
@@ -238,10 +252,10 @@ var limits = map[analyzer.Limit]string{
 	analyzer.LimitStalls:     "stalls: resends, a receiver that is not ready, or pauses",
 	analyzer.LimitCongestion: "congestion control: CNPs slow the sender",
 	analyzer.LimitOneMessage: "one message in flight: each waits for the answer to the last",
-	analyzer.LimitReadDepth:  "the READ depth: the responder runs out of READs to answer",
+	analyzer.LimitReadDepth:  "the READ depth: too few are open at once to keep data coming",
 	analyzer.LimitWindow:     "the window: new packets wait for acknowledgements",
-	analyzer.LimitSmallMTU:   "a small MTU: it sends without a break, in packets of 1,024 bytes or less",
-	analyzer.LimitSender:     "the sender's pace: it sends without a break, and waits for nothing",
+	analyzer.LimitSmallMTU:   "a small MTU: the link is full, and headers take 7% of it or more",
+	analyzer.LimitSender:     "the sender's pace: it sends as fast as its adapter or link lets it, and waits for nothing",
 	analyzer.LimitIdle:       "the application: it mostly has nothing to send",
 }
 
@@ -257,12 +271,8 @@ func timeTable(connections []analyzer.ConnectionStats) Section {
 		for _, part := range timeParts {
 			row = append(row, unlessZero(uint64(part.of(&c.Time)), func(d uint64) string { return words.Percent(d, uint64(c.Duration)) }))
 		}
-		if len(connections) > 1 {
-			limit, _, _ := strings.Cut(limits[c.Limit], ":")
-			s.Rows = append(s.Rows, append(row, limit))
-		} else {
-			s.Rows = append(s.Rows, append(row, limits[c.Limit]))
-		}
+		limit, _, _ := strings.Cut(limits[c.Limit], ":")
+		s.Rows = append(s.Rows, append(row, limit))
 	}
 	return s.withoutEmptyColumns()
 }
@@ -292,7 +302,7 @@ func SpeedSections(r *analyzer.Report, c *analyzer.Connection) []Section {
 	if stats.Limit != "" {
 		spent.Title += " (limited by " + limits[stats.Limit] + ")"
 	}
-	if len(speed.Rows) == 0 {
+	if len(speed.Rows) == 0 && stats.Time.Lost() == 0 {
 		return nil
 	}
 	return slices.DeleteFunc([]Section{speed, spent}, func(s Section) bool { return len(s.Rows) == 0 })

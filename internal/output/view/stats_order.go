@@ -11,11 +11,16 @@ import (
 
 // Measure is a figure by which connections can be sorted.
 type Measure struct {
-	Name string
-	// Title heads its column, and Word writes a value.
-	Title string
-	Word  func(float64) string
+	Name  string
+	title string
+	word  func(float64) string
 	of    func(*analyzer.Report, *analyzer.Connection) float64
+}
+
+// Column shows a figure of each connection.
+type Column struct {
+	Title string
+	Cell  func(*analyzer.Connection) string
 }
 
 var byBytes = Measure{"bytes", "DATA", func(n float64) string { return words.Bytes(uint64(n)) }, func(r *analyzer.Report, c *analyzer.Connection) float64 {
@@ -39,8 +44,8 @@ var Measures = []Measure{
 
 func nanoseconds(n float64) string { return words.Duration(time.Duration(n)) }
 
-// Sort puts first the connections that have the most, and returns how much each has, by ID.
-func (m *Measure) Sort(r *analyzer.Report, list []*analyzer.Connection) map[int]float64 {
+// Sort puts first the connections that have the most, and returns the column that shows it.
+func (m *Measure) Sort(r *analyzer.Report, list []*analyzer.Connection) Column {
 	type measured struct {
 		*analyzer.Connection
 		value float64
@@ -54,5 +59,5 @@ func (m *Measure) Sort(r *analyzer.Report, list []*analyzer.Connection) map[int]
 	for i := range all {
 		list[i] = all[i].Connection
 	}
-	return values
+	return Column{m.title, func(c *analyzer.Connection) string { return unlessZero(values[c.ID], m.word) }}
 }

@@ -63,6 +63,9 @@ func (s *stream) measureSegment(p *packet.Packet, next uint32) {
 			sent.Unseen = uint32(own.segmentsIn(e.Sequence - next))
 		}
 		sent.Starts = last == nil || last.Whole || !s.reader.InStep(iwarp.Side(e.From))
+		if reads := &s.sides[e.From.Peer()].reads; sent.Starts && sent.Unseen == 0 && reads.size > 0 {
+			own.meter.Asked(reads.at(0).Time)
+		}
 		own.meter.Sent(sent)
 	}
 }
@@ -78,14 +81,11 @@ func (s *sender) measureACK(ack *record.Event, of *segment, timed bool) {
 }
 
 // measureFPDU takes in an FPDU that begins at a position, and says whether its message does.
-func (s *sender) measureFPDU(f *iwarp.FPDU, position uint32, starts bool, peer *sender) {
+func (s *sender) measureFPDU(f *iwarp.FPDU, position uint32, starts bool) {
 	follows := position == s.end || s.framed == 0
 	s.framed, s.end = s.framed+uint64(f.End-f.Seq), f.End-s.base
 	verb, data := carries(f.Opcode)
 	if !data {
-		if f.Opcode == iwarp.ReadRequest && peer.meter != nil && s.reads.size == 0 {
-			peer.meter.Asked(f.Time)
-		}
 		return
 	}
 	if s.read[verb].Bytes += uint64(f.Length); f.Last {

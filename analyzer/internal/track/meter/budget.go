@@ -5,15 +5,15 @@ import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 // These limits hold for each vantage point. docs/stats.md lists them for users.
 const (
 	// firstFlows are measured from their first packet, which covers small captures whole.
-	firstFlows = 128
+	firstFlows = 64
 	// busyPackets is how many packets a later flow sends before it is measured.
 	busyPackets = 128
 	// maxMeters bounds the open flows that are measured.
-	maxMeters = 512
-	// sharedBuckets bounds the timelines of the open flows together, and likewise those of the finished: 4 MB each.
-	sharedBuckets = 1 << 15
+	maxMeters = 256
+	// sharedBuckets bounds the timelines of the open flows together, and likewise those of the finished: 1 MB each.
+	sharedBuckets = 1 << 13
 	// histogramBuckets is about the room that a flow's histograms take, in buckets.
-	histogramBuckets = 64
+	histogramBuckets = 16
 )
 
 // Budget is what the meters of one vantage point share. The zero value has given nothing out.

@@ -105,7 +105,10 @@ func (m *Meter) explainGap(b *record.Bucket, p Packet, active, silence time.Dura
 	case p.Unseen > 0:
 		b.Sending += active + waited
 		return
-	case m.asked:
+	case m.asked && m.drained:
+		b.Waiting += active
+		m.usage.Alone++
+	case m.asked && held:
 		b.Waiting += active
 	case m.drained && p.Starts:
 		b.Waiting += waited
@@ -120,7 +123,7 @@ func (m *Meter) explainGap(b *record.Bucket, p Packet, active, silence time.Dura
 	if p.Starts {
 		m.usage.Starts++
 	}
-	if !p.Starts || !m.drained && !m.asked && active == silence {
+	if !p.Starts || !m.drained && active == silence {
 		m.gap = gap
 	}
 }
@@ -139,15 +142,17 @@ func (m *Meter) Segment(bytes uint32, starts, ends bool) {
 // Message takes in the size of a message.
 func (m *Meter) Message(size uint64) { m.usage.Sizes.Add(size) }
 
-// Asked notes that the peer sent a READ while no other was open, so that the wait for its data is the network's.
-func (m *Meter) Asked(now int64) {
-	if silence := m.since(now); silence <= record.IdleSpell {
-		m.extend(now, silence)
-	} else {
-		m.extend(now, 0)
+// Asked says that the next packet begins the response to a READ that the peer sent at that time.
+func (m *Meter) Asked(at int64) {
+	m.asked, m.drained = true, at >= m.sent
+	if at <= m.event {
+		return
 	}
-	m.asked = true
-	m.usage.Alone++
+	if silence := m.since(at); silence <= record.IdleSpell {
+		m.extend(at, silence)
+	} else {
+		m.extend(at, 0)
+	}
 }
 
 // Requested counts a request that carries no data.

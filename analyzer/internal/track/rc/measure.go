@@ -38,9 +38,7 @@ func (t *Tracker) measureRequest(f *flow, s *record.Sample, fresh bool, unseen i
 	if s.IsRead() {
 		m.Requested(s.Time, marked)
 		if g := f.peer; g != nil && t.measured(g) {
-			if t.meterOf(g, s.Time).Message(uint64(s.Length)); f.reads == 1 && unseen == 0 {
-				g.meter.Asked(s.Time)
-			}
+			t.meterOf(g, s.Time).Message(uint64(s.Length))
 		}
 		return
 	}
@@ -63,8 +61,13 @@ func (t *Tracker) measureReadData(g *flow, s *record.Sample) {
 		}
 	}
 	starts := !followsReadData(s.Operation())
-	if f := g.peer; starts && f != nil && f.requests.Verbs[record.Read].Messages < f.requests.Messages()/2 {
-		unseen = 0 // most likely requests that needed no response of their own
+	if f := g.peer; starts && f != nil {
+		if f.requests.Verbs[record.Read].Messages < f.requests.Messages()/2 {
+			unseen = 0 // most likely requests that needed no response of their own
+		}
+		if read := f.window.covering(s.PSN); read != nil && read.PSN == s.PSN && unseen == 0 {
+			m.Asked(read.Time)
+		}
 	}
 	m.Sent(meter.Packet{Time: s.Time, Bytes: s.Payload, Unseen: uint32(unseen), Starts: starts, Marked: s.Marks&record.MarkCongested != 0})
 }

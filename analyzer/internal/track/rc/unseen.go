@@ -12,6 +12,8 @@ const (
 	msnMask = 1<<24 - 1
 	// No requester sends more packets than this without a response or a retry. If one seems to, the capture lacks the responses.
 	mostUnanswered = 128
+	// A sniffer that misses more than one request in this many has likely missed the last responses too.
+	lossyPart = 4
 )
 
 // unseen is what the protocol tells of the requests that a capture lacks. All but the last packet of a message are
@@ -62,6 +64,10 @@ func (f *flow) messagesAcknowledged() uint64 {
 // deliveredUpTo returns the first PSN that is not known to have arrived. The flow back, g, may be nil.
 func (f *flow) deliveredUpTo(g *flow, a *record.Anomalies) ib.PSN {
 	r := &f.requests
+	if rec := f.recovery; rec != nil && a.Open == nil && a.FatalNAK == nil && a.GhostACK.Repeats == 0 &&
+		rec.unseen.psns*lossyPart > int64(r.Packets) && (g == nil || g.responses == 0 || r.EverAcked() && g.expectedPSN.Before(r.NextPSN)) {
+		return r.NextPSN
+	}
 	switch {
 	case g != nil && g.responses > 0:
 		// A response may be captured before its request, and be to requests that were not captured at all.
@@ -117,17 +123,17 @@ func (f *flow) account(g *flow, a *record.Anomalies) (unacknowledged [record.Ver
 			unacknowledged[v] = seen.Bytes
 		}
 	case n > 0:
-		missed = f.estimate(&u, g, float64(n))
+		missed = f.estimate(&u, g, through, float64(n))
 	case n < 0:
-		for v, like := range f.estimate(new(unseen), nil, float64(-n)) {
+		for v, like := range f.estimate(new(unseen), nil, through, float64(-n)) {
 			unacknowledged[v] += like.Bytes
 		}
 	}
 	return unacknowledged, missed
 }
 
-// estimate returns what n PSNs carried. Where the protocol does not tell, they are taken to be like those that were seen.
-func (f *flow) estimate(u *unseen, g *flow, n float64) (missed [record.Verbs]record.Count) {
+// estimate returns what n of the PSNs before through carried. Where the protocol does not tell, they are taken to be like those that were seen.
+func (f *flow) estimate(u *unseen, g *flow, through ib.PSN, n float64) (missed [record.Verbs]record.Count) {
 	r := &f.requests
 	reads, packets := r.Verbs[record.Read], r.Packets
 	if f.recovery != nil {
@@ -145,8 +151,9 @@ func (f *flow) estimate(u *unseen, g *flow, n float64) (missed [record.Verbs]rec
 	if reads.Messages == 0 {
 		if u.counted && g != nil {
 			counted := float64((g.response.MSN() - u.msn - uint32(f.messagesAcknowledged())) & msnMask)
-			if earlier := min(float64(u.earlier), n); counted <= n-earlier && n < msnMask {
-				ends = counted + earlier*messages/psns
+			later := max(0, min(through.Sub(g.expectedPSN), through.Sub(r.OldestUnackedPSN)-int(f.window.count)))
+			if uncounted := min(float64(u.earlier)+float64(later), n); counted <= n-uncounted && n < msnMask {
+				ends = counted + uncounted*messages/psns
 			}
 		}
 		if ends = max(ends, min(float64(u.tails.Messages), n)); mtu > 0 {
