@@ -35,6 +35,8 @@ type Meter struct {
 	whole   bool
 	// drained is set while all is answered, asked while a READ's data has yet to begin, and stalled after a retransmission.
 	drained, asked, stalled bool
+	// woke is set if the latest data ended an idle spell.
+	woke bool
 
 	usage record.Usage
 }
@@ -64,6 +66,7 @@ func (m *Meter) Sent(p Packet) {
 	if silence > record.IdleSpell {
 		active = m.activePart(silence, p)
 	}
+	m.woke = active < silence
 	b := m.extend(p.Time, active)
 	b.Bytes, b.Unseen, b.Packets = b.Bytes+uint64(p.Bytes), b.Unseen+uint64(p.Unseen), b.Packets+1
 	if p.Marked {
@@ -82,7 +85,8 @@ func (m *Meter) activePart(silence time.Duration, p Packet) time.Duration {
 	patience := idleFactor * max(m.roundTrip, m.gap)
 	if p.Unseen > 0 {
 		missed := float64(m.active) / float64(max(m.packets, 1)) * float64(p.Unseen)
-		if float64(silence-patience) > unseenFactor*missed {
+		// Silence after silence, with packets missing in them, is the flow's real pace.
+		if !m.woke && m.packets > 1 && float64(silence-patience) > unseenFactor*missed {
 			return time.Duration(missed)
 		}
 		return silence

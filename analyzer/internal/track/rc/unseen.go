@@ -26,24 +26,34 @@ type unseen struct {
 	earlier int64
 	// tails are missing last packets whose size a RETH gave.
 	tails record.Count
+	// middles are missing packets that are known to have ended no message.
+	middles int64
 }
 
-// openWrite is the last PSN of the latest WRITE of several packets, and the payload of that packet.
+// openWrite is the PSNs of the latest WRITE of several packets, and the payload of its last.
 type openWrite struct {
-	last ib.PSN
+	first, last ib.PSN
 	tail uint32
 }
 
 func (f *flow) beginWrite(s *record.Sample) {
 	if f.mtu != 0 && s.Length > 0 {
-		f.oneSidedOf().write = openWrite{s.PSN.Add(readSpan(s.Length, f.mtu) - 1), (s.Length-1)&uint32(f.mtu-1) + 1}
+		f.oneSidedOf().write = openWrite{s.PSN, s.PSN.Add(readSpan(s.Length, f.mtu) - 1), (s.Length-1)&uint32(f.mtu-1) + 1}
 	}
 }
 
-// add notes that n PSNs of a flow are missing, from the first that it was not seen to send.
-func (u *unseen) add(f *flow, n int) {
+// add notes that n PSNs of a flow are missing, from the first that it was not seen to send. The packet after them may be midway in a message.
+func (u *unseen) add(f *flow, n int, midway bool) {
 	if g := f.peer; !u.counted && g != nil && f.requests.EverAcked() && f.pairing > record.Guessed {
 		u.msn, u.counted, u.earlier = g.response.MSN()-uint32(f.messagesAcknowledged()), true, u.psns
+	}
+	if h := f.setup; !u.counted && h != nil && !f.requests.EverAcked() && h.Saw(record.REP) {
+		u.counted = true // a new QP counts from 0
+	}
+	if m := f.oneSided; m != nil && m.write.tail > 0 && within(f.requests.NextPSN, m.write.first, m.write.last.Sub(m.write.first)) {
+		u.middles += int64(min(n, m.write.last.Sub(f.requests.NextPSN)))
+	} else if n == 1 && midway {
+		u.middles++
 	}
 	if m := f.oneSided; m != nil && m.write.tail > 0 && within(m.write.last, f.requests.NextPSN, n) {
 		u.tails.Messages, u.tails.Bytes = u.tails.Messages+1, u.tails.Bytes+uint64(m.write.tail)
@@ -99,7 +109,7 @@ func (f *flow) account(g *flow, a *record.Anomalies) (unacknowledged [record.Ver
 	}
 	open := r.NextPSN.Sub(through)
 	if beyond := -open - int(f.unsureReadPSNs); open < 0 {
-		u.add(f, max(beyond, 0))
+		u.add(f, max(beyond, 0), false)
 		open = 0
 	}
 	for i := range f.window.count {
@@ -149,6 +159,7 @@ func (f *flow) estimate(u *unseen, g *flow, through ib.PSN, n float64) (missed [
 	}
 	ends, carried := n*messages/psns, n*bytes/psns
 	if reads.Messages == 0 {
+		ends = min(ends, max(0, n-float64(u.middles)))
 		if u.counted && g != nil {
 			counted := float64((g.response.MSN() - u.msn - uint32(f.messagesAcknowledged())) & msnMask)
 			later := max(0, min(through.Sub(g.expectedPSN), through.Sub(r.OldestUnackedPSN)-int(f.window.count)))
