@@ -19,6 +19,7 @@ func commands(e *env) []*cobra.Command {
 		newReportCommand(e),
 		newConnectionsCommand(e),
 		newShowCommand(e),
+		newStatsCommand(e),
 		newTUICommand(e),
 		newLiveCommand(e),
 		newDevicesCommand(e),

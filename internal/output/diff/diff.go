@@ -33,6 +33,8 @@ type Run struct {
 	// only the troubled ones count, if there are any.
 	Compared int     `json:"compared"`
 	Faults   []Fault `json:"faults"`
+	// Figures are of all its connections.
+	Figures analyzer.Figures `json:"figures"`
 }
 
 // Fault is an error or a warning about a run.
@@ -91,7 +93,7 @@ func troubledOrAll(connections []analyzer.Connection) []analyzer.Connection {
 }
 
 func runOf(r *analyzer.Report, compared int) Run {
-	run := Run{Captures: []string{}, Connections: len(r.Connections), Compared: compared, Faults: []Fault{}}
+	run := Run{Captures: []string{}, Connections: len(r.Connections), Compared: compared, Faults: []Fault{}, Figures: r.Total()}
 	for _, c := range r.Captures {
 		run.Captures = append(run.Captures, c.Name)
 	}

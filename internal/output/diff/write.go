@@ -39,6 +39,7 @@ func (c *Comparison) WriteText(w io.Writer, style Style) error {
 	default:
 		t.differences(c)
 	}
+	t.figures(&c.Good.Figures, &c.Bad.Figures)
 	if len(c.Same) > 0 {
 		t.section("The same: " + words.List(c.Same) + ".")
 	}

@@ -44,10 +44,14 @@ var (
 )
 
 // Connections writes a row for each connection. Columns that do not fit the
-// width, or that no row needs, are left out.
-func Connections(w io.Writer, list []*analyzer.Connection, o view.Options) error {
-	s := newSheet(w, o)
-	s.connections(list, allColumns)
+// width, or that no row needs, are left out. The figures' columns stay, in place of any with the same title.
+func Connections(w io.Writer, list []*analyzer.Connection, o view.Options, figures ...view.Column) error {
+	s, columns := newSheet(w, o), slices.Clone(allColumns)
+	for _, figure := range figures {
+		columns = slices.DeleteFunc(columns, func(c column) bool { return c.title == figure.Title })
+		columns = slices.Insert(columns, len(columns)-1, column{figure.Title, true, 0, figure.Cell})
+	}
+	s.connections(list, columns)
 	return s.err
 }
 

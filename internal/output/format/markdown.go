@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
@@ -54,7 +55,7 @@ func writeMarkdown(w io.Writer, r *analyzer.Report, list []page, limits markdown
 	summary := o.Summary(r)
 	d.line("# " + d.escape(summary.String()))
 	remarks, leftOut := view.Background(r, o.All)
-	d.list(remarks)
+	d.list(append(remarks, view.Traffic(r, summary)...))
 	if len(o.Log) > 0 {
 		d.block("## Log")
 		d.list(o.Log)
@@ -166,7 +167,7 @@ func (d document) page(r *analyzer.Report, p *page) {
 	for _, filter := range view.ConnectionFilters(r, p.connection, &p.detail) {
 		d.filter(filter)
 	}
-	for _, section := range view.Sections(p.connection, &p.detail) {
+	for _, section := range slices.Concat(view.Sections(p.connection, &p.detail), view.SpeedSections(r, p.connection)) {
 		d.block("### " + section.Title)
 		d.table(section.Header, section.Rows)
 	}

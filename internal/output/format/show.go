@@ -78,7 +78,7 @@ func (s *sheet) page(r *analyzer.Report, p *page) {
 		s.verbatim(indent, filter)
 	}
 	s.remarks(view.Caveats(r))
-	for _, section := range view.Sections(p.connection, &p.detail) {
+	for _, section := range slices.Concat(view.Sections(p.connection, &p.detail), view.SpeedSections(r, p.connection)) {
 		s.section(indent, section)
 	}
 	if r.Saved {

@@ -29,7 +29,7 @@ func Text(w io.Writer, r *analyzer.Report, o view.Options) error {
 		// Much background must not push the story off the first lines.
 		s.remark("", bold, "in short", story)
 	}
-	s.remarks(remarks)
+	s.remarks(append(remarks, view.Traffic(r, summary)...))
 	if len(o.Log) > 0 {
 		s.line("")
 		s.remarks(o.Log)

@@ -24,7 +24,7 @@ type Section struct {
 }
 
 // Sections returns those of a connection's tables that have rows: parameters,
-// traffic, private data, and where the time went.
+// traffic, private data, and the time lost.
 func Sections(c *analyzer.Connection, d *analyzer.Detail) []Section {
 	sections := []Section{parameters(d), traffic(d), privateData(d), timeLost(c, d)}
 	return slices.DeleteFunc(sections, func(s Section) bool { return len(s.Rows) == 0 })
@@ -110,7 +110,7 @@ func traffic(d *analyzer.Detail) Section {
 	for _, name := range []string{"SEND", "WRITE", "READ", "ATOMIC"} {
 		row(name, func(d *direction) string { return operation(d, name) })
 	}
-	row("goodput", func(d *direction) string { return unlessZero(d.Goodput, words.Rate) })
+	row("goodput, with idle time", func(d *direction) string { return unlessZero(d.Goodput, words.Rate) })
 	row("PSNs", psnRange)
 	row("time to answer", latency)
 	count("packets resent", func(d *direction) uint64 { return d.Resent })
@@ -170,7 +170,7 @@ func privateData(d *analyzer.Detail) Section {
 }
 
 func timeLost(c *analyzer.Connection, d *analyzer.Detail) Section {
-	s := Section{Title: "Where the time went", Header: []string{"cause", "times", "time", "of the connection's life"}}
+	s := Section{Title: "Time lost", Header: []string{"cause", "times", "time", "of the connection's life"}}
 	life := c.End.Sub(c.Start)
 	for _, t := range d.TimeLost {
 		// A wait may outlast the last packet, and both directions may wait at once.

@@ -108,12 +108,14 @@ func (s *stream) FPDU(side iwarp.Side, f *iwarp.FPDU) {
 	}
 	e := s.eventAt(from, f.Origin, f.Opcode.String(), kindOf(f.Opcode), length)
 	if f.Opcode == iwarp.TerminateOp {
+		s.sides[from].measureFPDU(f, e.Sequence, true)
 		s.terminate(e, f.Head)
 		return
 	}
 	own, peer := &s.sides[from], &s.sides[from.Peer()]
 	starts := own.remember(&e, f, &s.owner.slots)
 	own.tally(&e, f, starts)
+	own.measureFPDU(f, e.Sequence, starts)
 	if r := peer.recovery; r != nil && r.framing != nil && before(r.framing.Sequence, peer.acked) && e.Since(r.framing.Moment) > framingGrace {
 		r.framing.Survived = true
 	}

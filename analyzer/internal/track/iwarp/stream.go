@@ -166,7 +166,9 @@ func (s *stream) follow(p *packet.Packet) {
 		return
 	}
 	s.opening.Confirmed.KeepFirst(e.Moment)
+	next := own.next
 	fresh := own.classify(p, e)
+	s.measureSegment(p, next)
 	s.read(p)
 	if fresh {
 		own.launch(e, &s.owner.slots)
@@ -219,6 +221,7 @@ func (s *stream) release(t *Tracker) {
 		s.sides[i].flight.release(&s.owner.slots)
 		s.sides[i].history.release(&s.owner.slots)
 		s.sides[i].reads.release(&s.owner.slots)
+		t.Meters.Release(s.sides[i].meter)
 	}
 	if s.trail != nil {
 		t.ReturnTrail()
@@ -241,6 +244,7 @@ func (s *stream) connection() *record.Connection {
 		c.Sides[r].Requests.Anomalies = side.anomalies(s.evicted || !s.reader.InStep(iwarp.Side(r)))
 		c.Cover(side.last)
 	}
+	s.account(c)
 	if s.commands != nil {
 		c.Commands = new(s.commands.Summary())
 	}

@@ -24,6 +24,7 @@ type sender struct {
 	recovery *recovery
 
 	messages
+	volume
 
 	packets     uint64
 	begun, last record.Moment
@@ -157,8 +158,12 @@ func (s *sender) land(ack *record.Event) {
 		s.requests.Delivered = max(s.requests.Delivered, newest.Size)
 		s.flight.pop()
 	}
-	if newest != nil && newest.end == s.acked && (s.recovery == nil || s.recovery.open == nil) {
+	timed := newest != nil && newest.end == s.acked && (s.recovery == nil || s.recovery.open == nil)
+	if timed {
 		s.requests.Latency.Add(ack.Since(newest.Moment))
+	}
+	if s.meter != nil && newest != nil {
+		s.measureACK(ack, newest, timed)
 	}
 }
 

@@ -91,7 +91,7 @@ func (f *flow) skip(n int, s *record.Sample) {
 	if rec.absent == nil {
 		rec.absent = new(absences)
 	}
-	rec.unseen.add(f, n)
+	rec.unseen.add(f, n, !s.Traits().Starts)
 	rec.absent.set(f.requests.NextPSN, int(f.unsureReadPSNs), false)
 	rec.absent.set(s.PSN.Add(-n), n, true)
 	first := s.PSN.Add(-n)
