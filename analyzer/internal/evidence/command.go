@@ -2,32 +2,136 @@ package evidence
 
 import (
 	"slices"
+	"sort"
+	"time"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
-// commandCase returns the case of the oldest command that was delivered and whose reply is overdue, or nil.
-func (c *Case) commandCase() (oldest *Case) {
-	if c.Commands == nil {
+// The margins by which a command stands out from its kind.
+const (
+	// outlierFactor is beyond what queueing adds to a command that is otherwise served at once.
+	outlierFactor = 100
+	// enoughCommands give a kind its usual time.
+	enoughCommands = 16
+	// outlierShare is the part of a connection's time from which such commands matter.
+	outlierShare = 10
+	// slowFlush is what writing back some gigabytes of cache may take.
+	slowFlush = 5 * time.Second
+	// longestTimer is twice the ACK timeout that Linux's storage drivers get from the RDMA-CM.
+	longestTimer = 4300 * time.Millisecond
+)
+
+// patience is the time from which a command is slow, whatever others take.
+func patience(command *record.Call) time.Duration {
+	if command.Flushes {
+		return slowFlush
+	}
+	return SlowApplication
+}
+
+// CommandTrouble is what is wrong with a command.
+type CommandTrouble uint8
+
+// The troubles.
+const (
+	Unanswered CommandTrouble = iota
+	Slow
+	ErrorStatus
+)
+
+// StorageCommand is the command that a case is about, and stands for.
+type StorageCommand struct {
+	record.Call
+	Trouble CommandTrouble
+	// All are its sender's commands, and Kind those of its operation. That is nil if it is unanswered.
+	All  *record.Commands
+	Kind *record.CommandKind
+}
+
+// Name is as in "NVMe Read".
+func (s *StorageCommand) Name() string {
+	return s.All.Protocol.Traits().Title + " " + s.All.Protocol.Name(s.Op)
+}
+
+// Label is as in "NVMe Read, CID 17".
+func (s *StorageCommand) Label() string { return ulp.Label(s.All.Protocol, s.Op, s.ID) }
+
+// commandViews returns the records of a connection, from the nearest to a side on. Some may be none.
+func commandViews(v *join.Views, sender record.Role) [5]join.View {
+	return [...]join.View{v.Paths[sender].AtSender, v.Witness[sender], v.Setup, v.Witness[sender.Peer()], v.Paths[sender].AtReceiver}
+}
+
+// CommandView returns the record that shows most of one side's commands, or none if it sent none.
+func CommandView(v *join.Views, sender record.Role) (best join.View) {
+	if v.Setup.Connection == nil || !v.Accompanied && v.Setup.Sides[sender].Commands == nil {
+		return best
+	}
+	most := uint64(0)
+	for _, view := range commandViews(v, sender) {
+		if view.Connection == nil || view.Sides[sender].Commands == nil {
+			continue
+		}
+		commands := view.Sides[sender].Commands
+		if n, _ := commands.Answered(); len(commands.Kinds) > 0 && (best.Connection == nil || n > most) {
+			best, most = view, n
+		}
+	}
+	return best
+}
+
+// appendCommandCases adds what went wrong with commands that the transport delivered.
+func (c *Case) appendCommandCases(cases []*Case) []*Case {
+	for _, r := range record.Roles {
+		view := CommandView(c.views, r)
+		if view.Connection == nil {
+			continue
+		}
+		side := c.job.side(c.views, view, r)
+		for _, found := range [...]*Case{side.unansweredCase(), side.slowCase(), side.failedCase()} {
+			if found != nil {
+				cases = append(cases, found)
+			}
+		}
+	}
+	return cases
+}
+
+func (c *Case) aboutCommand(trouble CommandTrouble, command *record.Call, kind *record.CommandKind) *Case {
+	sent := event(command.Sent, "SEND")
+	about := c.about(Command, &record.Stall{Layer: record.Command, Start: sent.Time, End: sent.Time, First: sent, Response: event(command.Reply, "SEND")})
+	about.Command = &StorageCommand{*command, trouble, c.Self().Commands, kind}
+	return about
+}
+
+// unansweredCase returns the case of the oldest command that was delivered and has long been without a reply, or nil.
+func (c *Case) unansweredCase() *Case {
+	commands := c.Self().Commands
+	_, slowest := commands.Answered()
+	var late []*record.Call
+	for i := range commands.Open {
+		open := &commands.Open[i]
+		if c.since(open.Sent.Time) >= max(patience(open), 2*slowest) && open.Missed != record.Countless &&
+			c.delivered(event(open.Sent, "")) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) {
+			late = append(late, open)
+		}
+	}
+	// Each packet that the capture lacks may be one reply, so it takes more commands than those to show that one has none.
+	for len(late) > 0 && uint64(len(late)) <= uint64(late[0].Missed) {
+		late = late[1:]
+	}
+	if len(late) == 0 {
 		return nil
 	}
-	for i := range c.Commands.Open {
-		command, sender := &c.Commands.Open[i], record.Server
-		if command.FromClient {
-			sender = record.Client
-		}
-		sent := event(record.Moment{Frame: record.Ref(command.Frame), Time: command.Time}, "SEND")
-		side := c.job.side(c.views, c.View, sender)
-		hung := side.about(Command, &record.Stall{Layer: record.Command, Start: sent.Time, First: sent})
-		switch hung.Command = command; {
-		case !hung.overdue() || !hung.delivered(sent) || hung.ownHoleSince(sender.Peer(), sent.Time):
-		case oldest == nil:
-			oldest = hung.judged()
-		default:
-			oldest.Tally.Count++
-		}
+	hung := c.aboutCommand(Unanswered, late[0], nil)
+	if !hung.heardLater() && hung.othersUnanswered() {
+		return nil // the path or the host is gone, which those connections show
 	}
-	return oldest
+	hung.Stall.End += int64(hung.Waited())
+	hung.ended(hung.outcome()).Tally.Count = len(late) - int(late[0].Missed)
+	return hung
 }
 
 // delivered reports whether a request has been acknowledged. It goes by order, since PSNs wrap within seconds.
@@ -36,20 +140,180 @@ func (c *Case) delivered(request record.Event) bool {
 	return request.Before(c.Requests().Progress) && (!pending.Seen() || request.Before(pending.Moment))
 }
 
-// ownHoleSince reports whether requests of this very side are known to be missing from some time on.
-func (c *Case) ownHoleSince(sender record.Role, t int64) bool {
-	side := &c.Sides[sender]
-	unseen := side.Requests.Packets == 0 && side.Requests.Responses > 0 && c.Stream == nil
-	return unseen || slices.ContainsFunc(side.Requests.Anomalies.Holes, func(h record.Hole) bool { return h.To >= t })
+// unfollowedSince reports whether the peer's messages may have gone unread from some time on, in a way that no gap shows.
+func (c *Case) unfollowedSince(t int64) bool {
+	return slices.ContainsFunc(c.Peer().Requests.Anomalies.Holes, func(h record.Hole) bool {
+		return h.To >= t && (c.IWARP() || h.Kind != record.Unseen)
+	})
+}
+
+// answeredElsewhere reports whether another capture has later replies than this one, and not the command among the open.
+func (c *Case) answeredElsewhere(command *record.Call) bool {
+	latest := c.TimeOf(record.Later(command.Sent, c.Self().Commands.LastReply))
+	for _, view := range commandViews(c.views, c.Role) {
+		if view.Connection == nil || view.At == c.At || view.Sides[c.Role].Commands == nil || c.TimeOf(view.First) > c.TimeOf(command.Sent) {
+			continue
+		}
+		there := view.Sides[c.Role].Commands
+		here, _ := c.Self().Commands.Answered()
+		answered, _ := there.Answered()
+		if there.LastReply.Seen() && (answered >= here || c.TimeOf(there.LastReply) > latest) &&
+			!slices.ContainsFunc(there.Open, func(open record.Call) bool { return open.ID == command.ID }) {
+			return true
+		}
+	}
+	return false
 }
 
 // ReplyAbsent is whether a reply to the command would be in the capture.
-func (c *Case) ReplyAbsent() Fact { return c.wholeSince(c.Role.Peer(), c.Stall.Start) }
+func (c *Case) ReplyAbsent() Fact {
+	command := c.Command
+	// A later reply continues the sequence in which this one would have left a gap.
+	gapWouldShow := Is(command.Sent.Before(command.All.LastReply) && command.All.LastReply.Seen())
+	dropped := slices.ContainsFunc(c.At.Holes, func(h record.Hole) bool { return h.To >= command.Sent.Time })
+	const replyAndAcknowledgement = 2
+	return All(Proven(command.Missed == 0 && !dropped, Missed), Any(gapWouldShow, c.wouldShow(c.At, replyAndAcknowledgement)),
+		c.Paired(), Proven(command.All.Settled, LateStart))
+}
 
 // ReplyCouldPass is whether the silent side could still have been heard. RC reports a dead path within
 // the time that a command is given. TCP does not, so there it takes a later packet, or a capture at that side.
 func (c *Case) ReplyCouldPass() Fact {
 	s, p := c.Stall, c.path()
 	watched := p.AtReceiver.Connection != nil && p.Covers(s.Start+int64(s.Cost())/2)
-	return Proven(!c.IWARP() || watched || c.Peer().Last.Time-s.Start >= int64(SlowApplication), Elsewhere)
+	leftUnheard := c.Handshake != nil && c.Handshake.Copies(record.DREQ).Count > 1
+	return Proven(!c.IWARP() && s.Cost() >= slowCommand && !leftUnheard || watched || c.heardLater(), Elsewhere)
+}
+
+// heardLater reports whether the silent side's host sent anything well after the command.
+func (c *Case) heardLater() bool {
+	back := c.Back()
+	return max(c.Peer().Last.Time, back.Last.Time, back.LastCM.Time)-c.Stall.Start >= int64(SlowApplication)
+}
+
+// othersUnanswered reports whether the sender retries in vain on another connection to the same host.
+func (c *Case) othersUnanswered() bool {
+	for _, s := range c.job.vantage(c.At).senders(c.Pair) {
+		if open := s.Requests.Anomalies.Open; open != nil && open.Unanswered >= unansweredRetries {
+			return true
+		}
+	}
+	return false
+}
+
+// Reconnect returns the first packet of the sender's next attempt to connect to the same service, if there is one.
+func (c *Case) Reconnect() record.Event {
+	const reach = 1024 // connections looked at
+	all := c.At.Connections
+	all = all[sort.Search(len(all), func(i int) bool { return c.Stall.First.Before(all[i].First) }):]
+	for _, next := range all[:min(len(all), reach)] {
+		switch {
+		case next.Pair(record.Client) != c.Pair || next.Service != c.Service:
+		case next.Handshake != nil && next.Handshake.Saw(record.REQ):
+			return event(next.First, record.REQ.String())
+		case next.Stream != nil && next.Stream.SYN.Count > 0:
+			return event(next.First, record.NameSYN)
+		}
+	}
+	return record.Event{}
+}
+
+// slowCase returns the case of the command that a host held longest, among the kinds that were slow, or nil.
+func (c *Case) slowCase() *Case {
+	var worst *Case
+	var tally record.Tally
+	kinds := c.Self().Commands.Kinds
+	from := int64(0)
+	for i := range kinds {
+		k := &kinds[i]
+		if k.Long == 0 {
+			continue
+		}
+		slow := c.aboutCommand(Slow, &k.LongestHeld, k)
+		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() {
+			continue
+		}
+		if worst == nil || slow.StandsOut() && !worst.StandsOut() || slow.StandsOut() == worst.StandsOut() && k.LongestHeld.Held() > worst.Command.Held() {
+			worst = slow
+		}
+		if tally.Count == 0 || k.LongFrom < from {
+			from = k.LongFrom
+		}
+		// The kinds wait side by side, and for how long is not known.
+		tally.Count, tally.Cost, tally.End = tally.Count+int(k.Long), max(tally.Cost, k.LongTime), max(tally.End, k.LongTo)
+	}
+	if worst != nil {
+		worst.Stall.End = worst.Command.Reply.Time
+		tally.First, tally.Worst = &record.Stall{Start: from}, worst.Stall
+		worst.Outcome, worst.Tally = Recovered, tally
+	}
+	return worst
+}
+
+// StandsOut reports whether the command took seconds, or far longer than its kind and a good part of the connection's time.
+func (c *Case) StandsOut() bool {
+	k, held := c.Command.Kind, c.Command.Held()
+	usual := time.Duration(k.Times.Quantile(0.25))
+	return held >= patience(&c.Command.Call) ||
+		k.Times.Count >= enoughCommands && held >= outlierFactor*usual && k.LongTime >= c.Duration()/outlierShare
+}
+
+// UsuallyLong reports whether most commands of the kind were held long, which may be all that the server can do.
+func (c *Case) UsuallyLong() bool {
+	k := c.Command.Kind
+	return k.Answered >= enoughCommands/2 && 2*k.Long > k.Answered
+}
+
+// SentLate is whether the slow side had sent nothing earlier that was lost on the way. A capture
+// at the other end shows no trace of a last packet that was lost and sent again after a timeout.
+func (c *Case) SentLate() Fact {
+	const tooManyForLoss = 3 // that leaves no other trace
+	command := c.Command
+	if command.Client > command.Server {
+		return Is(true) // a lost response to a READ has the READ sent again, which shows
+	}
+	atServer := c.views.Paths[c.Role.Peer()].AtSender
+	watched := atServer.Connection != nil && atServer.Sides[c.Role].Commands != nil &&
+		slices.ContainsFunc(atServer.Sides[c.Role].Commands.Kinds, func(k record.CommandKind) bool { return 2*k.LongestHeld.Server > command.Server })
+	long := uint64(0)
+	for i := range command.All.Kinds {
+		if k := &command.All.Kinds[i]; 2*k.LongestHeld.Server > command.Server {
+			long += k.Long
+		}
+	}
+	return Proven(command.Overtaken || watched || long >= tooManyForLoss && !c.lossy(), Elsewhere)
+}
+
+func (c *Case) lossy() bool {
+	return slices.ContainsFunc(record.Roles[:], func(r record.Role) bool {
+		lost, _ := c.Witness(r).Requests.Anomalies.Delays()
+		return lost > 0
+	})
+}
+
+// mayBeLoss reports whether the path loses packets, and one timeout could be all that the command waited for.
+func (c *Case) mayBeLoss() bool {
+	timer := max(c.Witness(record.Client).Requests.Anomalies.Timeouts.Max, c.Witness(record.Server).Requests.Anomalies.Timeouts.Max)
+	if timer *= backOff; timer == 0 {
+		timer = longestTimer
+	}
+	return c.lossy() && !c.SentLate().Holds() && c.Command.Held() <= timer
+}
+
+// failedCase returns the case of the first command whose status means trouble, or nil.
+func (c *Case) failedCase() *Case {
+	var first *record.CommandKind
+	failed, kinds := 0, c.Self().Commands.Kinds
+	for i := range kinds {
+		k := &kinds[i]
+		if failed += int(k.Failed); k.Failed > 0 && (first == nil || k.FirstFailed.Reply.Before(first.FirstFailed.Reply)) {
+			first = k
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	about := c.aboutCommand(ErrorStatus, &first.FirstFailed, first).ended(Recovered)
+	about.Tally.Count = failed
+	return about
 }

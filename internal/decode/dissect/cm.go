@@ -24,7 +24,7 @@ func cmLayer(name string, message cm.Message, c *connection, whole bool) Field {
 	at := cm.Len - len(private)
 	fields = append(fields, field("Private data", at, len(private), raw(private)))
 	if stage, ok := stageOf(message); ok && whole {
-		var protocol ulp.Protocol
+		var protocol ulp.Service
 		if c != nil {
 			protocol = c.protocol
 		}
@@ -58,7 +58,7 @@ func stageOf(message cm.Message) (ulp.Stage, bool) {
 }
 
 // upperProtocol returns a group with what private data says, or nothing.
-func upperProtocol(at int, protocol ulp.Protocol, stage ulp.Stage, private []byte) []Field {
+func upperProtocol(at int, protocol ulp.Service, stage ulp.Stage, private []byte) []Field {
 	var fields []Field
 	if protocol != ulp.Unknown {
 		fields = append(fields, note("Name", str(protocol)))

@@ -13,7 +13,7 @@ const maxRemembered = 1 << 16
 
 // connection is what a CM handshake says about the frames that follow it.
 type connection struct {
-	protocol               ulp.Protocol
+	protocol               ulp.Service
 	clientPort, serverPort uint16
 	clientQP, serverQP     ib.QPN
 	clientIP, serverIP     packet.Addr // from the RDMA-CM, which on InfiniBand has the only IP addresses

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -27,6 +28,7 @@ type Dissector struct {
 	decoder     packet.Decoder
 	connections connections
 	streams     streams
+	commands    commands
 	sampled     *Dissector // for the packets inside sFlow datagrams
 
 	// What Read learnt of the current frame.
@@ -34,6 +36,7 @@ type Dissector struct {
 	packet     packet.Packet
 	trace      packet.Trace
 	management management
+	command    command
 	connection *connection // nil without a CM handshake
 }
 
@@ -54,7 +57,14 @@ func (d *Dissector) Read(f *capture.Frame) {
 	d.decoder.Decode(f, p)
 	d.management.read(p)
 	d.connection = d.connections.follow(p, d.management.message)
-	d.streams.follow(p)
+	d.streams.follow(p, &d.commands)
+	if d.command = (command{}); beginsSend(p) {
+		service := ulp.Unknown
+		if d.connection != nil {
+			service = d.connection.protocol
+		}
+		d.command = d.commands.read(p, service, ulp.Head{Bytes: p.Payload, Size: int(p.PayloadLen)})
+	}
 }
 
 // Tree describes every field of the current frame.
@@ -127,11 +137,11 @@ func (d *Dissector) payloadLayers(b []byte) []Field {
 	}
 	const shown = 32 // enough to recognise what it is
 	head := b[:min(len(b), shown)]
-	return []Field{group("Payload", 0, len(b),
+	return []Field{group("Payload", 0, len(b), append([]Field{
 		note("Length", dec(p.PayloadLen)),
 		note("Captured", dec(len(b))),
 		field("First bytes", 0, len(head), raw(head)),
-	)}
+	}, d.command.fields()...)...)}
 }
 
 func carriesMAD(p *packet.Packet) bool {

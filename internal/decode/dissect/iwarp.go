@@ -61,7 +61,7 @@ func place(name string, origin iwarp.Origin, end uint32, p *packet.Packet, exact
 	return group(name, at, size, fields...)
 }
 
-func handshakeFields(h *iwarp.Handshake, protocol ulp.Protocol) []Field {
+func handshakeFields(h *iwarp.Handshake, protocol ulp.Service) []Field {
 	fields := []Field{
 		field("Reply", 0, 16, flag(h.Reply)),
 		field("Markers", 16, 1, flag(h.Markers)),
@@ -98,6 +98,7 @@ func handshakeFields(h *iwarp.Handshake, protocol ulp.Protocol) []Field {
 
 func fpduFields(f *fpdu) []Field {
 	fields := append(ddpFields(&f.Header), note("Payload length", dec(f.Length)))
+	fields = append(fields, f.command.fields()...)
 	if !f.hasTerminate {
 		return fields
 	}

@@ -31,7 +31,7 @@ func keyOf(p *packet.Packet) (streamKey, iwarp.Side) {
 
 type stream struct {
 	*iwarp.Conversation
-	protocol ulp.Protocol
+	protocol ulp.Service
 }
 
 // streams follows the TCP streams that have shown themselves to be iWARP.
@@ -42,13 +42,13 @@ type streams struct {
 	// Of the current frame.
 	present  bool
 	markers  bool
-	protocol ulp.Protocol
+	protocol ulp.Service
 	events   events
 }
 
 func (ss *streams) forget() { ss.known = nil }
 
-func (ss *streams) follow(p *packet.Packet) {
+func (ss *streams) follow(p *packet.Packet, cs *commands) {
 	if ss.present = false; p.Kind != packet.KindTCP {
 		return
 	}
@@ -65,7 +65,7 @@ func (ss *streams) follow(p *packet.Packet) {
 	if s == nil {
 		s = ss.open(key)
 	}
-	ss.events = events{fpdus: ss.events.fpdus[:0]}
+	ss.events = events{fpdus: ss.events.fpdus[:0], commands: cs, packet: p, service: s.protocol}
 	s.Add(side, p, &ss.events)
 	if h := ss.events.handshake; h != nil && !h.Reply {
 		s.protocol = ulp.Identify(0, p.DstPort, h.Private)
@@ -91,12 +91,18 @@ type events struct {
 	more      int // FPDUs beyond maxEvents
 	faults    []iwarp.Fault
 	gap       bool
+
+	// commands, unless nil, reads the SENDs, which are between the packet's hosts.
+	commands *commands
+	packet   *packet.Packet
+	service  ulp.Service
 }
 
 type fpdu struct {
 	iwarp.FPDU
 	terminate    iwarp.Terminate
 	hasTerminate bool
+	command      command
 }
 
 func (e *events) any() bool { return e.handshake != nil || len(e.fpdus)+len(e.faults) > 0 || e.gap }
@@ -112,6 +118,9 @@ func (e *events) FPDU(_ iwarp.Side, f *iwarp.FPDU) {
 	kept := fpdu{FPDU: *f}
 	if f.Opcode == iwarp.TerminateOp {
 		kept.terminate, kept.hasTerminate = iwarp.ParseTerminate(f.Head)
+	}
+	if f.Opcode.IsSend() && f.Offset == 0 && e.commands != nil {
+		kept.command = e.commands.read(e.packet, e.service, ulp.Head{Bytes: f.Head, Size: int(f.Length)})
 	}
 	kept.Head = nil // it is borrowed
 	e.fpdus = append(e.fpdus, kept)

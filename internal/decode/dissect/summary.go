@@ -110,6 +110,7 @@ func (d *Dissector) describeRDMA(info *phrases) {
 	} else {
 		info.addIf(p.PayloadLen > 0, words.Count(p.PayloadLen, "byte"))
 	}
+	d.command.describe(info)
 	info.addIf(p.Has(packet.FECN), "FECN")
 	info.addIf(p.Has(packet.BECN), "BECN")
 }
@@ -217,6 +218,7 @@ func describeFPDUs(info *phrases, e *events, frame uint64) {
 	} else {
 		info.add(chosen.String())
 		info.addIf(chosen.Length > 0 && !chosen.HasRead, words.Count(chosen.Length, "byte"))
+		chosen.command.describe(info)
 	}
 	info.addIf(chosen.Frame != frame, fmt.Sprint("begun in frame ", chosen.Frame))
 	if others := len(e.fpdus) + e.more - 1; others > 0 {

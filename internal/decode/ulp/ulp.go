@@ -1,14 +1,14 @@
-// Package ulp reads what upper protocols say inside an RDMA connection: their
-// private data in the handshake, and just enough of NVMe and RPC messages to
-// match commands to replies. Decoding those protocols in full is Wireshark's job.
+// Package ulp reads what upper protocols say inside an RDMA connection: their private data in
+// the handshake and, by a [Protocol] in a package below, just enough of their messages to name
+// commands and match them to replies. Decoding those protocols in full is Wireshark's job.
 package ulp
 
-// Protocol is an upper protocol.
-type Protocol uint8
+// Service is the upper protocol that a connection carries.
+type Service uint8
 
 // The protocols.
 const (
-	Unknown Protocol = iota
+	Unknown Service = iota
 	NVMe
 	RPC
 	ISER
@@ -20,7 +20,7 @@ const (
 )
 
 // String gives the protocol's usual name, or "" for Unknown.
-func (p Protocol) String() string {
+func (p Service) String() string {
 	switch p {
 	case NVMe:
 		return "NVMe-oF"
@@ -57,7 +57,7 @@ type Field struct{ Name, Value string }
 
 // Identify names the protocol of a connection. The service ID is 0 on iWARP,
 // and request is the private data that follows any IP header.
-func Identify(serviceID uint64, port uint16, request []byte) Protocol {
+func Identify(serviceID uint64, port uint16, request []byte) Service {
 	d := data(request)
 	switch {
 	case isRPC(d):
@@ -81,7 +81,7 @@ func Identify(serviceID uint64, port uint16, request []byte) Protocol {
 	return Unknown
 }
 
-func byPort(port uint16) Protocol {
+func byPort(port uint16) Service {
 	switch port {
 	case 4420:
 		return NVMe
@@ -102,7 +102,7 @@ func byPort(port uint16) Protocol {
 // Describe decodes private data, whose trailing zeros may have been trimmed.
 // What does not fit the protocol is shown as text if it is text, else as hex.
 // It returns nil if there is nothing to say.
-func Describe(p Protocol, stage Stage, private []byte) []Field {
+func Describe(p Service, stage Stage, private []byte) []Field {
 	d := data(Trim(private))
 	if len(d) == 0 {
 		return nil
@@ -114,7 +114,7 @@ func Describe(p Protocol, stage Stage, private []byte) []Field {
 }
 
 // decode returns nil for data that the protocol would not send at this stage.
-func decode(p Protocol, stage Stage, d data) []Field {
+func decode(p Service, stage Stage, d data) []Field {
 	switch p {
 	case NVMe:
 		return describeNVMe(stage, d)
@@ -138,7 +138,7 @@ func decode(p Protocol, stage Stage, d data) []Field {
 
 // Refusal says in words why a request was rejected. Data that the protocol does
 // not explain comes back as quoted text or hex, and no data as "".
-func Refusal(p Protocol, request, reject []byte) string {
+func Refusal(p Service, request, reject []byte) string {
 	asked, d := data(Trim(request)), data(Trim(reject))
 	switch {
 	case len(d) == 0:

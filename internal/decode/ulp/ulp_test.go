@@ -38,7 +38,7 @@ func TestIdentify(t *testing.T) {
 		serviceID uint64
 		port      uint16
 		request   []byte
-		want      ulp.Protocol
+		want      ulp.Service
 	}{
 		{"a magic number beats the port", 0, 4420, rpcRequest, ulp.RPC},
 		{"little-endian Lustre", 0, 1, lustreRequest, ulp.Lustre},
@@ -56,7 +56,7 @@ func TestIdentify(t *testing.T) {
 		{"an address and a key", 0, 7471, unhex("00c021935d7f0000 00999e60"), ulp.Unknown},
 	}
 	for _, tt := range tests {
-		var got ulp.Protocol
+		var got ulp.Service
 		allocs := testing.AllocsPerRun(10, func() { got = ulp.Identify(tt.serviceID, tt.port, tt.request) })
 		if got != tt.want || allocs != 0 {
 			t.Errorf("%s: got %q with %v allocations, want %q", tt.name, got, allocs, tt.want)
@@ -66,7 +66,7 @@ func TestIdentify(t *testing.T) {
 
 func TestDescribe(t *testing.T) {
 	tests := []struct {
-		p       ulp.Protocol
+		p       ulp.Service
 		stage   ulp.Stage
 		private []byte
 		want    string
@@ -103,7 +103,7 @@ func TestDescribe(t *testing.T) {
 
 func TestRefusal(t *testing.T) {
 	tests := []struct {
-		p               ulp.Protocol
+		p               ulp.Service
 		request, reject []byte
 		want            string
 	}{

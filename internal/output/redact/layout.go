@@ -29,6 +29,7 @@ const (
 	password   kind = iota // M_Key, SM_Key and their like
 	unused                 // 8 bytes that no diagnosis needs
 	unusedWord             // 4 such bytes
+	unusedByte
 	guid
 	prefix
 	gid
@@ -43,7 +44,7 @@ const (
 )
 
 var sizes = [...]int{
-	password: 8, unused: 8, unusedWord: 4, guid: 8, prefix: 8, gid: 16, mac: 6, ipv4: 4, ipv4Little: 4,
+	password: 8, unused: 8, unusedWord: 4, unusedByte: 1, guid: 8, prefix: 8, gid: 16, mac: 6, ipv4: 4, ipv4Little: 4,
 	memoryKey: 4, memoryKeyLittle: 4, serviceID: 8, nodeName: 64, serviceName: 64,
 }
 
@@ -94,7 +95,7 @@ func (r *redactor) change(k kind, b []byte, at int) {
 	case isZero(part):
 	case k == password:
 		copy(part, removed[max(-at, 0):])
-	case k == unused, k == unusedWord:
+	case k == unused, k == unusedWord, k == unusedByte:
 		clear(part)
 	case r.aliases == nil:
 	case k == gid && !whole:

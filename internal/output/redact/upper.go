@@ -1,6 +1,11 @@
 package redact
 
-import "bytes"
+import (
+	"slices"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp/storage"
+)
 
 // An upper protocol says what stays of its private data and of the start of a
 // SEND. Each function returns nothing to keep for bytes that are not its own,
@@ -21,11 +26,11 @@ const (
 
 // uppers goes by a connection's Service. Of any other, nothing stays.
 var uppers = map[string]upper{
-	"NVMe-oF":       {only(10), nvmeHead},
-	"RPC-over-RDMA": {only(8), rpcHead},
-	"iSER":          {only(4), iserHead},
+	"NVMe-oF":       {only(10), parsedHead(ulp.NVMe)},
+	"RPC-over-RDMA": {only(8), parsedHead(ulp.RPC)},
+	"iSER":          {only(4), parsedHead(ulp.ISER)},
 	"SRP":           {srpLogin, srpHead},
-	"SMB Direct":    {only(8), smbHead},
+	"SMB Direct":    {only(8), parsedHead(ulp.SMBDirect)},
 	"Lustre":        {lustreHello, lustreHead},
 	"RDS":           {private: rdsHello},
 	"IPoIB-CM":      {private: only(8)},
@@ -59,69 +64,24 @@ func only(size int) func(stage, []byte) layout {
 	}
 }
 
-func nvmeHead(b []byte, length int) layout {
-	const completion, command, fused, sgl, sglMetadata, keyAt, sglTypeAt, keyed = 16, 64, 0x03, 0x40, 0x80, 35, 39, 4
-	switch flags := u8(b, 1) &^ fused; {
-	case length == completion:
-		return keep(completion)
-	case length < command, flags != sgl && flags != sglMetadata:
-		return layout{}
-	case u8(b, sglTypeAt)>>4 == keyed, len(b) <= sglTypeAt:
-		return keep(command, field{keyAt, memoryKeyLittle})
-	}
-	return keep(command)
-}
-
-// rpcHead keeps RFC 8166's header and the RPC header up to its credentials.
-func rpcHead(b []byte, _ int) layout {
-	const versionAt, typeAt, listsAt, segment, message, noMessage, failure = 4, 12, 16, 16, 0, 1, 4
-	switch kind := u32(b, typeAt); {
-	case u32(b, versionAt) != 1:
-		return layout{}
-	case kind == failure:
-		return keep(listsAt + 12)
-	case kind != message && kind != noMessage:
-		return keep(listsAt)
-	}
-	l := keep(listsAt)
-	word := func() int {
-		l.size += 4
-		return u32(b, l.size-4)
-	}
-	segments := func(count int) {
-		for ; count > 0 && l.size < len(b); count-- {
-			l.fields = append(l.fields, field{l.size, memoryKey})
-			l.size += segment
+// parsedHead keeps the bytes that a protocol's parser reads, so the copy has the same commands and nothing more.
+func parsedHead(service ulp.Service) func([]byte, int) layout {
+	protocol := storage.Of(service)
+	return func(b []byte, length int) (l layout) {
+		var trace ulp.Trace
+		if _, ok := protocol.Parse(ulp.Head{Bytes: b, Size: length, Trace: &trace}); !ok {
+			return l
 		}
+		for at, read := range trace.Read {
+			for ; read && l.size <= at; l.size++ {
+				if l.size < at {
+					l.fields = append(l.fields, field{l.size, unusedByte})
+				}
+			}
+		}
+		l.fields = slices.Concat(l.fields, each(memoryKey, trace.Keys...), each(memoryKeyLittle, trace.LittleKeys...))
+		return l
 	}
-	for word() == 1 { // the read list: a position and a segment each
-		word()
-		segments(1)
-	}
-	for word() == 1 { // the write list
-		segments(word())
-	}
-	if word() == 1 { // the reply chunk
-		segments(word())
-	}
-	// A call has six words before its credentials. So has an accepted reply before its results, unless it has a verifier.
-	switch rpc := from(b, l.size); {
-	case u32(rpc, 0) != u32(b, 0):
-	case u32(rpc, 4) == 0, u32(rpc, 16) == 0:
-		l.size += 24
-	default:
-		l.size += 12
-	}
-	return l
-}
-
-// iserHead keeps iSER's header and iSCSI's basic one.
-func iserHead(b []byte, _ int) layout {
-	const control, size = 1, 28 + 48
-	if u8(b, 0)>>4 != control || !isZero(from(upTo(b, 4), 1)) {
-		return layout{}
-	}
-	return keep(size, each(memoryKey, 4, 16)...)
 }
 
 func srpLogin(s stage, b []byte) layout {
@@ -155,18 +115,6 @@ func srpHead(b []byte, _ int) layout {
 		return keep(size + 4) // the length of immediate data
 	}
 	return layout{}
-}
-
-// smbHead keeps SMB Direct's header, and SMB2's up to its session ID.
-func smbHead(b []byte, length int) layout {
-	const version, negotiated, header, padded, sessionAt = 0x00010001, 32, 20, 24, 40
-	switch {
-	case u32(b, 0) == version && length <= negotiated:
-		return keep(negotiated)
-	case bytes.HasPrefix(from(b, padded), []byte("\xfeSMB")):
-		return keep(padded + sessionAt)
-	}
-	return keep(header)
 }
 
 // lustreNIDs gives the addresses in network identifiers, which are in the sender's byte order.
