@@ -51,6 +51,7 @@ func All() []Scenario {
 		slowness(),
 		jobs(),
 		iwarp(),
+		storage(),
 	)
 }
 
