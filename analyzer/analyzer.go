@@ -13,6 +13,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp/storage"
 )
 
 // Options adjusts the analysis. The zero value suits most uses.
@@ -23,6 +24,8 @@ type Options struct {
 	IWARPPorts []uint16
 	// Relation overrides how several files relate: [RelationRotated], [RelationTap], [RelationEnds] or [RelationUnrelated].
 	Relation RelationKind
+	// Service names the storage protocol of connections that are not recognised: "nvme", "nfs", "smb" or "iser".
+	Service string
 	// MaxConnections bounds the finished connections that are remembered, and likewise the open ones. 0 means 250,000.
 	MaxConnections int
 	// Names, if set, names hosts, and wins over the names that the captures hold.
@@ -30,7 +33,7 @@ type Options struct {
 }
 
 func (o *Options) tracking() track.Config {
-	return track.Config{IWARPPorts: o.IWARPPorts, MaxConnections: o.MaxConnections}
+	return track.Config{IWARPPorts: o.IWARPPorts, Service: storage.Named(o.Service), MaxConnections: o.MaxConnections}
 }
 
 // Analyzer follows the frames of one capture. It is not safe for concurrent use.

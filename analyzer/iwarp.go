@@ -31,7 +31,7 @@ func (d *Detail) describeStream(s *join.Views) {
 	d.describeGreeting(s.Setup.Service, stream.Reply)
 }
 
-func (d *Detail) describeGreeting(service ulp.Protocol, g *record.MPAFrame) {
+func (d *Detail) describeGreeting(service ulp.Service, g *record.MPAFrame) {
 	if g == nil {
 		return
 	}

@@ -197,14 +197,14 @@ func TestIWARPCommands(t *testing.T) {
 	}
 	runStreamCases(t, []streamCase{
 		{name: "a Read hangs", port: 4420, play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)); keepAlive(p) },
-			want: "stalled: error command-unanswered", says: "(NVMe Read, command ID 0x12) and did not reply in 20 s; the network is not at fault"},
+			want: "stalled: error command-unanswered", says: "(NVMe Read, CID 18) and did not reply in 20 s; the network is not at fault"},
 		{name: "the host gives up", port: 4420, play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)); p.Wait(30 * time.Second); p.c.Close() },
 			want: "failed: error command-unanswered", says: "Packet:FIN"},
 		{name: "the path may have died", port: 4420, play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)); p.idle(20 * time.Second) },
 			want: "stalled: error command-unanswered", says: "the path failed just after"},
 		{name: "an event request waits", port: 4420, play: func(p *tcpPair) { begin(p, command(0x0C, 31, 0)); keepAlive(p) }, want: "healthy"},
 		{name: "in flight at the end", port: 4420, play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)) }, want: "healthy"},
-		{name: "not NVMe's port", play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)); keepAlive(p) }, want: "healthy"},
+		{name: "another port, and capsules without a descriptor", play: func(p *tcpPair) { begin(p, command(2, 0x12, 1)); keepAlive(p) }, want: "healthy"},
 	})
 }
 

@@ -17,6 +17,7 @@ type analysisFlags struct {
 	reads      []string
 	iwarpPorts []uint16
 	relation   string
+	service    string
 	known      logFlags
 }
 
@@ -30,6 +31,8 @@ func (a *analysisFlags) registerReading(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&a.reads, "read", "r", nil, "read this `FILE`, as an argument would")
 	flags.Var(list[uint16]{&a.iwarpPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
+	a.service = "auto"
+	choiceFlag(cmd, flags, &a.service, "service", "the storage protocol of connections", "auto", "nvme", "nfs", "smb", "iser")
 	a.relation = "auto"
 	choiceFlag(cmd, flags, &a.relation, "relation", "how several files relate", "auto",
 		string(analyzer.RelationRotated), string(analyzer.RelationTap), string(analyzer.RelationEnds), string(analyzer.RelationUnrelated))
@@ -45,6 +48,9 @@ func (a *analysisFlags) inputs(e *env, args []string) ([]string, error) {
 
 func (a *analysisFlags) options() analyzer.Options {
 	options := analyzer.Options{IWARPPorts: a.iwarpPorts, Names: a.known.hostNames()}
+	if a.service != "auto" {
+		options.Service = a.service
+	}
 	if a.relation != "auto" {
 		options.Relation = analyzer.RelationKind(a.relation)
 	}

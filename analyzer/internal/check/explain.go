@@ -78,7 +78,9 @@ func findingOf(c *Case, h hearing, open []hearing) *Finding {
 		suspectSwitch(drop, &f.Text)
 		f.note("%s", dropped(drop))
 	}
-	h.Say(c, &f.Text)
+	if !sayBreach(c, &f.Text) {
+		h.Say(c, &f.Text)
+	}
 	citeCase(c, &f.Text)
 	if f.Likely || h.Fallback {
 		doubt(c, h, open, &f.Text)
@@ -103,7 +105,7 @@ func severityOf(c *Case) Severity {
 	switch s := c.Stall; {
 	case c.Outcome >= evidence.Stalled:
 		return Error
-	case c.Outcome == evidence.Recovered, c.Outcome == evidence.CutShort && s.Retries+s.Signals > 0:
+	case c.Outcome == evidence.Recovered, c.Outcome == evidence.CutShort && (s.Retries+s.Signals > 0 || s.Layer == record.Command):
 		return Warning
 	}
 	return Note

@@ -25,6 +25,7 @@ var All = []*Check{
 	&iwarpFramingError,
 	&iwarpTerminate,
 	&connectionAborted,
+	&commandFailed,
 
 	&noResponse,
 	&packetLoss,
@@ -49,6 +50,7 @@ var All = []*Check{
 	&lateHost,
 	&slowSender,
 	&commandUnanswered,
+	&slowCommand,
 
 	&captureLoss,
 	&captureDuplicates,
@@ -56,5 +58,6 @@ var All = []*Check{
 	&captureTruncated,
 	&captureSampled,
 	&captureUnjudged,
+	&commandsUnchecked,
 	&noRDMATraffic,
 }

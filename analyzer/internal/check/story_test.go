@@ -173,9 +173,11 @@ func inFull(t *testing.T, r *analyzer.Report) string {
 }
 
 func allStories() []story {
-	return slices.Concat(refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories,
-		readinessStories, refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories, bothEndsStories,
-		adapterStories, vantageStories, jobStories)
+	return slices.Concat(
+		refusedSetupStories, slowSetupStories, managementStories, silenceStories, pathStories, readinessStories,
+		refusalStories, sequenceStories, lossStories, slownessStories, captureStories, doubtfulStories,
+		bothEndsStories, adapterStories, vantageStories, jobStories, commandStories, breachStories,
+	)
 }
 
 func eachStory(t *testing.T, test func(*testing.T, *story, *stage, []capture.Frame)) {

@@ -6,7 +6,6 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // Topic is what a case is about. Topics combine with |.
@@ -22,7 +21,7 @@ const (
 	Pending                      // a request has no response, and was not retried
 	Recovery                     // requests were held up, and got through
 	Closing                      // a DREQ or FIN was repeated
-	Command                      // a command has no reply
+	Command                      // a storage command has no reply, a late one, or an error
 	Neighbor                     // ARP or neighbour discovery has no reply
 	Management                   // a MAD failed, or has no response
 	Datagram                     // a packet of no connection drew an ICMP error
@@ -49,7 +48,7 @@ type Case struct {
 
 	// Exchange is set in a Management case, and Command in a Command case.
 	Exchange *record.Exchange
-	Command  *ulp.Command
+	Command  *StorageCommand
 	// One of Late and Slow is set in a Collective case, which has no View.
 	Late *Lateness
 	Slow *Slowness

@@ -156,9 +156,7 @@ func (c *Case) pauseToTheEnd() *record.Pause {
 
 // appendAftermath adds what can go wrong although every request was delivered.
 func (c *Case) appendAftermath(cases []*Case) []*Case {
-	if hung := c.commandCase(); hung != nil {
-		cases = append(cases, hung)
-	}
+	cases = c.appendCommandCases(cases)
 	if h := c.Handshake; h != nil && h.Copies(record.DREQ).Count > 1 {
 		closer := c.job.side(c.views, c.View, h.Closer)
 		cases = append(cases, closer.about(Closing, cmStall(h, record.DREQ, record.DREP)).answeredOrJudged())

@@ -58,7 +58,7 @@ func (c *Case) overdue() bool {
 	s, waited := c.Stall, c.Waited()
 	switch {
 	case s.Layer == record.Command:
-		return waited >= max(slowCommand, 2*c.Commands.Slowest)
+		return waited >= slowCommand || c.Close().Seen()
 	case s.Sign == record.ZeroWindow, c.Topic == Connecting && s.Signal.Seen():
 		return waited >= SlowApplication
 	case s.Sign == record.RNR:

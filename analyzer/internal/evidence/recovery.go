@@ -61,7 +61,8 @@ func (c *Case) Showed(sign record.Sign) *record.Tally { return &c.signs[sign] }
 func (c *Case) Costly() bool {
 	const share, tcpTimeout = 20, 200 * time.Millisecond
 	if c.IWARP() { // anything shorter than Linux's resend timer is TCP's everyday probing and flow control
-		return c.Stall.Cost() >= tcpTimeout || c.Showed(record.SequenceError).Count > 0 && c.Retransmitted()
+		there, _ := c.endedThere()
+		return c.Stall.Cost() >= tcpTimeout || c.Showed(record.SequenceError).Count+there[record.SequenceError].Count > 0 && c.Retransmitted()
 	}
 	return c.Tally.Cost >= Noticeable || c.Tally.Cost >= c.Duration()/share
 }

@@ -42,14 +42,13 @@ const (
 type Connection struct {
 	Sides       [2]Side
 	First, Last Moment
-	Handshake   *Handshake   // nil without CM messages
-	Stream      *Stream      // set on iWARP only
-	Commands    *ulp.Summary // set where the service's commands are followed
-	Trail       []Event      // the latest packets, if Config.Trails asks for them
+	Handshake   *Handshake // nil without CM messages
+	Stream      *Stream    // set on iWARP only
+	Trail       []Event    // the latest packets, if Config.Trails asks for them
 	Tunnel      uint32
 	Transport   bth.Transport
 	Pairing     Pairing
-	Service     ulp.Protocol
+	Service     ulp.Service
 }
 
 // Side is one end of a connection, and what it sent after the handshake.
@@ -58,10 +57,12 @@ type Side struct {
 	// Requests is never nil.
 	Requests *Requests
 	// Usage is nil unless the side was measured, as the first and the busy ones are.
-	Usage   *Usage
-	Origin  Origin
-	Packets uint64
-	Last    Moment
+	Usage *Usage
+	// Commands is nil unless a storage protocol was recognised.
+	Commands *Commands
+	Origin   Origin
+	Packets  uint64
+	Last     Moment
 	// Final is the latest frame, which may be a CNP or a mirror's copy after Last.
 	Final Ref
 	Wire  Wire

@@ -17,6 +17,7 @@ func (t *Tracker) Snapshot() *record.Snapshot {
 	s.Evictions = slices.Concat(
 		[]record.Eviction{{Table: "finished connections", Limit: t.ledger.MaxConnections, Count: t.evicted}},
 		t.rc.Snapshot(s), t.subnet.Snapshot(&s.Subnet), t.ethernet.Snapshot(&s.Ethernet), t.sflow.Snapshot(&s.Sampled), t.iwarp.Evictions(),
+		t.ledger.Commands.Evictions(),
 	)
 	s.Evictions = slices.DeleteFunc(s.Evictions, func(e record.Eviction) bool { return e.Count == 0 })
 	s.Connections, s.Lookups = t.connections()

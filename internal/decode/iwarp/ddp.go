@@ -1,9 +1,13 @@
 package iwarp
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
+)
 
 // HeadLen is how many bytes of a message's payload are offered to a handler.
-const HeadLen = 192
+const HeadLen = ulp.HeadLen
 
 const (
 	lengthSize      = 2 // MPA's, before the DDP header

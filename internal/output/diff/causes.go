@@ -116,6 +116,8 @@ var causes = map[string][]cause{
 	"pfc-pause":              crowding,
 	"reordering":             otherHosts,
 	"ack-timeout-too-short":  timers,
+	"slow-command":           storageLoad,
+	"command-unanswered":     storageLoad,
 }
 
 // causesOf returns the causes of a finding, then those of its candidates.

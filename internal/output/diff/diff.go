@@ -70,6 +70,8 @@ func Compare(good, bad *analyzer.Report) *Comparison {
 		return c
 	}
 	goodProfile, badProfile := profileOf(good.Connections), profileOf(suspects)
+	goodProfile.addCommands(good.Commands(good.Connections))
+	badProfile.addCommands(bad.Commands(suspects))
 	for _, name := range slices.Concat(goodProfile.names, badProfile.without(goodProfile)) {
 		differences, known := differ(name, goodProfile.values[name], badProfile.values[name])
 		switch {

@@ -42,7 +42,8 @@ func allWorkloads() []workload {
 		one("lossy", 2_000_000, target{}),
 		one("rnr-storm", 2_000_000, target{}),
 		one("mostly-other", 2_000_000, target{}),
-		// These two make a gigabyte each.
+		// These three make a gigabyte each.
+		one("nvme", 1_660_000, target{1.5, 64}),
 		one("iwarp", 920_000, target{2, 64}),
 		one("other-tcp", 1_260_000, target{2, 64}),
 		{name: "two-ended", shapes: []string{"small", "small-far"}, packets: 2_000_000},

@@ -41,6 +41,7 @@ func Shapes() []Shape {
 		{"churn", "one CM connection after another, seven packets each", Healthy, 7, churn},
 		{"lossy", "1,024 QPs that lose 1% of their SENDs and go back N", Faulty, 1, lossy},
 		{"rnr-storm", "1,024 QPs whose second SEND is refused for ever", Faulty, 2, rnrStorm},
+		{"nvme", "64 NVMe-oF queues without CM, 32 Reads of 4 KiB open on each", Healthy, 1, nvme},
 		{"mostly-other", "about 2% RoCE among unrelated TCP and UDP", Healthy, 1, mostlyOther},
 		{"iwarp", "64 iWARP streams with MPA CRC, 4 KiB Writes in three segments", Healthy, 1, iwarp},
 		{"other-tcp", "100,000 TCP streams that are not iWARP", NoRDMA, 1, otherTCP},

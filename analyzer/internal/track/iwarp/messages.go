@@ -7,7 +7,6 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/iwarp"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 // A receiver that finds a bad frame stops at once. One that still sends
@@ -80,6 +79,7 @@ func (s *stream) confirmMPA(p *packet.Packet) {
 // Gap implements iwarp.Handler.
 func (s *stream) Gap(from iwarp.Side) {
 	s.sides[from].unread(s.event.Moment)
+	s.commands.gap(record.Role(from), s.event.Time)
 	s.sides[record.Client].reads.size, s.sides[record.Server].reads.size = 0, 0
 }
 
@@ -121,6 +121,7 @@ func (s *stream) FPDU(side iwarp.Side, f *iwarp.FPDU) {
 	}
 	// What was captured after its acknowledgement may have been captured after its answer too.
 	overdue := before(e.Sequence, own.acked)
+	s.followCommands(&e, f, starts, overdue)
 	switch {
 	case e.Kind == record.EventResponse:
 		if f.Last && peer.reads.size > 0 {
@@ -130,11 +131,8 @@ func (s *stream) FPDU(side iwarp.Side, f *iwarp.FPDU) {
 		if !overdue {
 			own.awaitAnswer(&e, &s.owner.slots)
 		}
-	case f.Opcode.IsSend() && f.Offset == 0 && f.Length > 0:
-		s.commands.Observe(from == record.Client, f.Head, ulp.Mark{Frame: f.Frame, Time: f.Time, Sequence: e.Sequence})
-		if overdue {
-			peer.unread(s.event.Moment)
-		}
+	case f.Opcode.IsSend() && f.Offset == 0 && f.Length > 0 && overdue:
+		peer.unread(s.event.Moment)
 	}
 }
 

@@ -35,8 +35,10 @@ type stream struct {
 	request, reply *record.MPAFrame
 	termination    *record.Termination
 	close, reset   record.Event
-	service        ulp.Protocol
-	commands       *ulp.Commands
+	service        ulp.Service
+	commands       commands
+	// commandName describes the command in the latest packet, on a second reading.
+	commandName string
 
 	trail            []record.Event // nil unless one is kept
 	closing, evicted bool
@@ -66,7 +68,6 @@ func newStream(t *Tracker, a *attempt, hash uint64) *stream {
 
 func (s *stream) identify(private []byte) {
 	s.service = ulp.Identify(0, s.key.ports[record.Server], private)
-	s.commands = ulp.NewCommands(s.service)
 }
 
 // reopenedBy reports whether a packet starts another connection between the same ports.
@@ -114,6 +115,8 @@ func (s *stream) add(t *Tracker, p *packet.Packet, at record.Moment) {
 		s.follow(p)
 	}
 	t.sightStream(s.origin, &s.event)
+	t.Sighting.NameCommand(s.commandName)
+	s.commandName = ""
 	if s.event.Marks&record.MarkDuplicate != 0 {
 		t.Counts.Duplicates.Add(1, at)
 		return
@@ -217,6 +220,7 @@ func (s *stream) leaveTrail() {
 }
 
 func (s *stream) release(t *Tracker) {
+	s.commands.release()
 	for i := range s.sides {
 		s.sides[i].flight.release(&s.owner.slots)
 		s.sides[i].history.release(&s.owner.slots)
@@ -245,9 +249,7 @@ func (s *stream) connection() *record.Connection {
 		c.Cover(side.last)
 	}
 	s.account(c)
-	if s.commands != nil {
-		c.Commands = new(s.commands.Summary())
-	}
+	s.describeCommands(c)
 	return c
 }
 

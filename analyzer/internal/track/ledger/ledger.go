@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/command"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/meter"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 )
 
 const (
@@ -24,6 +26,8 @@ const (
 type Config struct {
 	// IWARPPorts are TCP ports, beyond the well-known ones, on which a SYN counts as RDMA.
 	IWARPPorts []uint16
+	// Service, unless nil, is the storage protocol of every connection whose commands can be read as its.
+	Service ulp.Protocol
 	// MaxConnections bounds the finished connections that are kept, and likewise the open ones.
 	MaxConnections int
 	// ScanCredit, unless 0, is the budget that pairing starts with.
@@ -51,8 +55,9 @@ type Ledger struct {
 	// openTrails and finishedTrails count those that are kept.
 	openTrails, finishedTrails int
 
-	Meters meter.Budget
-	Recent Duplicates
+	Meters   meter.Budget
+	Recent   Duplicates
+	Commands command.Tracker
 }
 
 // TakeTrail reports whether a new flow may keep its latest packets. If so, ReturnTrail must follow.

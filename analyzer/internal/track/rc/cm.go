@@ -122,7 +122,7 @@ func (t *Tracker) onREQ(p *packet.Packet, at record.Moment, m *cm.REQ, whole boo
 		private = m.PrivateData
 	}
 	u.name(m.ServiceID, ip, private)
-	if u.commands = ulp.NewCommands(u.service); u.Saw(record.REP) {
+	if u.Saw(record.REP) {
 		t.attach(u, at, true)
 	}
 	if p.Fabric == packet.InfiniBand && whole {

@@ -14,7 +14,7 @@ type records struct {
 	requests    slab.Slab[record.Requests]
 }
 
-// ends returns a flow and its peer by role. With no handshake, the client is the side that asked first.
+// ends returns a flow and its peer by role. With no handshake, the client is the side that sends commands, or else asked first.
 func (f *flow) ends() [2]*flow {
 	if f.spokeSecond() {
 		return [2]*flow{f.peer, f}
@@ -25,6 +25,9 @@ func (f *flow) ends() [2]*flow {
 func (f *flow) spokeSecond() bool { return f.spokeAfter(f.peer) }
 
 func (f *flow) spokeAfter(g *flow) bool {
+	if mine, theirs := f.side().IsClient(), g.side().IsClient(); mine != theirs && f.side().Recognized(g.side()) {
+		return theirs
+	}
 	if g == nil || !g.requesting() {
 		return !f.requesting() && f.responses > 0
 	}
@@ -72,6 +75,9 @@ func (rs *records) describe(u *setup, flows [2]*flow) *record.Connection {
 			}
 		}
 	}
+	if flows[record.Client].side() != nil || flows[record.Server].side() != nil {
+		describeCommands(c, flows)
+	}
 	return c
 }
 
@@ -85,9 +91,6 @@ func (u *setup) describe(c *record.Connection) {
 	}
 	c.Cover(u.Began())
 	c.Cover(u.Ended())
-	if u.commands != nil {
-		c.Commands = new(u.commands.Summary())
-	}
 }
 
 // describeRequests joins the requests of f to the responses of g, the flow back. Either may be nil.

@@ -5,7 +5,6 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/ledger"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/meter"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -26,6 +25,7 @@ type flow struct {
 	pairing                    record.Pairing
 	transport                  bth.Transport
 	role                       record.Role // within setup
+	commandTries               uint8       // the SENDs that were searched for a storage protocol
 	feedback                   *record.Feedback
 	trail                      *trail
 	meter                      *meter.Meter // nil unless the flow is measured
@@ -50,7 +50,7 @@ type flow struct {
 
 	maybeNewQP *maybeNewQP
 	recovery   *recovery
-	commands   *ulp.Commands
+	commands   *commands
 	setup      *setup
 	oneSided   *oneSided
 	credit     *creditWait
@@ -102,6 +102,7 @@ func (t *Tracker) release(f *flow) {
 	}
 	t.Meters.Release(f.meter)
 	t.windowSlots += f.window.drawn()
+	f.dropCommands()
 	*f = flow{}
 	if len(t.spare) < ledger.TimeWait {
 		t.spare = append(t.spare, f)

@@ -312,6 +312,7 @@ func (t *Tracker) swap(f, g *flow) {
 				end.feedback.GhostACK = record.GhostACK{} // those ACKs were ghost only for the former partner
 			}
 			end.resync()
+			t.rejoinCommands(end)
 		}
 	}
 }

@@ -61,7 +61,10 @@ func (t *Tracker) request(f *flow, s *record.Sample, payload []byte) {
 		t.measureRequest(f, s, fresh, unseen)
 	}
 	if fresh {
-		f.tally(s, traits, payload)
+		f.tally(s, traits)
+	}
+	if f.followsCommands(traits) {
+		t.followCommands(f, s, traits, payload, fresh)
 	}
 	if f.slot != 0 {
 		f.hostPair.refresh(f)
@@ -87,6 +90,9 @@ func (f *flow) begin(s *record.Sample) {
 // skip notes that the n PSNs before s were not seen.
 func (f *flow) skip(n int, s *record.Sample) {
 	s.Marks |= record.MarkAfterGap
+	if f.commands != nil {
+		f.skipCommands(n, s)
+	}
 	rec := f.recovers()
 	if rec.absent == nil {
 		rec.absent = new(absences)
@@ -140,7 +146,7 @@ func (f *flow) dropOldest() {
 }
 
 // tally counts a packet the first time that it is seen.
-func (f *flow) tally(s *record.Sample, traits record.Traits, payload []byte) {
+func (f *flow) tally(s *record.Sample, traits record.Traits) {
 	count := &f.requests.Verbs[traits.Verb]
 	if traits.Ends {
 		count.Messages++
@@ -148,7 +154,4 @@ func (f *flow) tally(s *record.Sample, traits record.Traits, payload []byte) {
 		f.beginWrite(s)
 	}
 	count.Bytes += bytesOf(s)
-	if f.commands != nil && traits.Verb == record.Send && traits.Starts {
-		f.commands.Observe(f.role == record.Client, payload, markOf(s))
-	}
 }

@@ -3,7 +3,6 @@ package rc
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -185,6 +184,9 @@ func (f *flow) takeReadData(s *record.Sample) {
 	if continuesRead(s.Operation()) {
 		f.learnMTU(s.Payload)
 	}
+	if f.commands != nil {
+		f.followReadData(s)
+	}
 	m := f.oneSidedOf()
 	m.got++
 	// A READ's first response may skip requests that asked for no response; no later one skips anything.
@@ -253,8 +255,4 @@ func (f *flow) describeFatalNAK(nak *record.Sample) {
 		m.describe(r)
 	}
 	r.Accepted = f.accepted
-}
-
-func markOf(s *record.Sample) ulp.Mark {
-	return ulp.Mark{Frame: uint64(s.Frame), Time: s.Time, Sequence: uint32(s.PSN)}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/command"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -74,7 +75,7 @@ func (f *flow) retriesAnew(s *record.Sample) bool {
 
 func (f *flow) hold(p *packet.Packet, s *record.Sample) {
 	var head []byte
-	if f.commands != nil {
+	if traits := s.Traits(); traits.Verb == record.Send && f.followsCommands(traits) {
 		head = slices.Clone(p.Payload[:min(len(p.Payload), ulp.HeadLen)])
 	}
 	f.maybeNewQP.requests, f.maybeNewQP.heads = append(f.maybeNewQP.requests, *s), append(f.maybeNewQP.heads, head)
@@ -124,7 +125,7 @@ func (t *Tracker) asReleased(f *flow) *flow {
 		return f
 	}
 	c := *f
-	c.hostPair, c.slot, c.commands, c.credit = new(hostPair), 0, nil, nil
+	c.hostPair, c.slot, c.commands, c.commandTries, c.credit = new(hostPair), 0, nil, command.MaxTries, nil
 	c.window.ring = slices.Clone(f.window.ring)
 	if f.oneSided != nil {
 		c.oneSided = new(*f.oneSided)
@@ -137,6 +138,9 @@ func (t *Tracker) asReleased(f *flow) *flow {
 	slots, credit, stalled := t.windowSlots, t.scanCredit, t.Stalled
 	t.releaseHeld(&c)
 	t.windowSlots, t.scanCredit, t.Stalled = slots, credit, stalled
+	if f.commands != nil {
+		c.commands = &commands{Side: f.commands.Blinded(c.last.Time)}
+	}
 	return &c
 }
 

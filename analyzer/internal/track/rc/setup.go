@@ -25,8 +25,7 @@ type setup struct {
 	transaction uint64
 	tunnel      uint32
 	transport   bth.Transport
-	service     ulp.Protocol
-	commands    *ulp.Commands
+	service     ulp.Service
 	closed      bool
 	retired     bool
 }
@@ -147,7 +146,7 @@ func (t *Tracker) attach(u *setup, at record.Moment, fresh bool) {
 		if f == nil {
 			f = t.newFlow(u.flowKey(r), record.OriginOf(at.Frame, record.FlowSlot, r))
 		}
-		f.setup, f.role, f.commands, u.flows[r] = u, r, u.commands, f
+		f.setup, f.role, u.flows[r] = u, r, f
 	}
 	f, g := u.flows[record.Client], u.flows[record.Server]
 	if f == nil || g == nil || f.pairing == record.Declared {

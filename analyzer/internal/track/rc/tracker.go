@@ -95,6 +95,7 @@ func (t *Tracker) sight(f *flow, s *record.Sample) {
 	f.final = s.Frame
 	if t.Replay {
 		t.Sighting = record.Sighting{Origin: f.origin, Event: s.Event(record.Client)}
+		t.Sighting.NameCommand(t.Commands.TakeName())
 	} else if f.trail != nil && s.Marks&record.MarkDuplicate == 0 {
 		f.trail.add(s)
 	}
