@@ -72,6 +72,8 @@ func describePortChange(p *record.Port, reading int) string {
 	switch {
 	case is.State == mad.PortDown:
 		return port + " is down"
+	case is.FellFrom(was):
+		return fmt.Sprintf("%s has been down, and is up again at %v", port, is.Active)
 	case was.State == mad.PortDown:
 		return fmt.Sprintf("%s is up at %v", port, is.Active)
 	}

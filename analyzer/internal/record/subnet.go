@@ -58,6 +58,10 @@ type Subnet struct {
 	Exchanges []Exchange
 	// Requests counts them all, listed or not.
 	Requests uint64
+	// Unmatched counts the responses whose requests the capture missed.
+	Unmatched uint64
+	// Resent has the first copies of the outward requests that were answered only after being sent again.
+	Resent   map[Route]Copies
 	Topology Topology
 	// Datagrams are the flows of UD packets that are no MADs, in the order that they began.
 	Datagrams []DatagramFlow

@@ -53,8 +53,9 @@ type Node struct {
 	// FormerName is the latest that differed from it.
 	Name, FormerName string
 	Named            Moment
-	// Label is safe to print, and no other node has it. Route is the shortest from Local, if there is one.
-	Label string
+	// Called is what people call it, if that is known. Label is never empty, and no other node has it. Both are safe to print.
+	Called, Label string
+	// Route is the shortest from Local, if there is one.
 	Route Route
 	// Ports are those that were seen, in order. Port 0 holds the addresses of a switch,
 	// and of a node for which the capture does not tell which port has them.

@@ -102,7 +102,7 @@ func (t *Topology) Timeline() (events []SubnetEvent) {
 		for _, p := range n.Ports {
 			for j := 1; j < len(p.History); j++ {
 				was, is := &p.History[j-1].Value, &p.History[j].Value
-				if was.Active != is.Active || (was.State == mad.PortDown) != (is.State == mad.PortDown) {
+				if was.Active != is.Active || is.FellFrom(*was) || was.State == mad.PortDown && is.State != mad.PortDown {
 					events = append(events, SubnetEvent{At: p.History[j].First, Port: p, Reading: j})
 				}
 			}

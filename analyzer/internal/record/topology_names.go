@@ -25,18 +25,20 @@ func (r Route) String() string {
 	return string(text)
 }
 
-// Label gives each node its Route and its Label. It ends the making of a topology.
-func (t *Topology) Label() {
+// Label ends the making of a topology: it gives the nodes their routes and labels. byGUID, unless nil, has the user's names for them.
+func (t *Topology) Label(byGUID func(string) string) {
 	t.route()
 	sharers := make(map[string]int, len(t.Nodes))
 	for _, n := range t.Nodes {
-		n.Label = cmp.Or(shortName(n.SafeName()), t.identity(n))
+		if n.Called = shortName(n.SafeName()); byGUID != nil && n.GUID != 0 {
+			n.Called = cmp.Or(words.Safe(byGUID(n.GUID.String())), n.Called)
+		}
+		n.Label = cmp.Or(n.Called, t.identity(n))
 		sharers[n.Label]++
 	}
 	taken := make(map[string]bool, len(t.Nodes))
 	for i, n := range t.Nodes {
-		// Unmanaged switches all bear their model's name.
-		if sharers[n.Label] > 1 && n.SafeName() != "" {
+		if sharers[n.Label] > 1 && n.Called != "" {
 			n.Label += " [" + t.identity(n) + "]"
 		}
 		for taken[n.Label] {
@@ -46,9 +48,12 @@ func (t *Topology) Label() {
 	}
 }
 
-// shortName takes the host name from that of a managed Mellanox switch, "MF0;NAME:MODEL/U1".
-// A module of a director, "MF0;NAME:MODEL/L03/U1", keeps its place.
+// shortName returns what in a description names the node. The firmware's own does not. A managed Mellanox switch
+// says "MF0;NAME:MODEL/U1", and a module of a director, "MF0;NAME:MODEL/L03/U1", keeps its place.
 func shortName(name string) string {
+	if strings.HasSuffix(name, "Mellanox Technologies") {
+		return ""
+	}
 	rest, managed := strings.CutPrefix(name, "MF0;")
 	host, model, _ := strings.Cut(rest, ":")
 	switch _, place, placed := strings.Cut(model, "/"); {
@@ -123,7 +128,7 @@ func (p *Port) String() string {
 	switch {
 	case p.Number == 0:
 		return p.Node.String()
-	case p.Node.SafeName() == "":
+	case p.Node.Called == "":
 		return fmt.Sprintf("%s port %d", p.Node.WithLID(p.Addressed().LID), p.Number)
 	}
 	return fmt.Sprintf("%s port %d", p.Node.Label, p.Number)

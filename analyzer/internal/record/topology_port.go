@@ -26,7 +26,7 @@ type Port struct {
 	// PortCounters. When either is full, the oldest entry but the first makes room.
 	History []Reading[PortStatus]
 	Errors  []Reading[PortErrors]
-	// Downs counts the times that it read Down after reading otherwise.
+	// Downs counts the times that it was seen to have lost its link.
 	Downs int
 	// FDR10 is set if what PortInfo calls QDR is Mellanox's FDR10.
 	FDR10 bool
@@ -51,6 +51,12 @@ type PortStatus struct {
 	// The rest is set only where the port has a LID.
 	LID, MasterSMLID ib.LID
 	MKeyViolations   uint16
+}
+
+// FellFrom reports whether the port has lost its link since an earlier reading. One
+// that is back at once is never seen Down, but waits in Init for the manager.
+func (s PortStatus) FellFrom(was PortStatus) bool {
+	return s.State == mad.PortDown && was.State > mad.PortDown || s.State == mad.PortInitializing && was.State == mad.PortActive
 }
 
 // LinkRate is a width and a speed, or sets of them. Extended supersedes Speed unless it is 0.
@@ -133,6 +139,21 @@ func (p *Port) StatusAt(at Moment) Reading[PortStatus] {
 		}
 	}
 	return Reading[PortStatus]{}
+}
+
+// StartsDown reports whether the port read Down at first, and then came up.
+func (p *Port) StartsDown() bool {
+	return p.LastUp().Count > 0 && p.History[0].Value.State == mad.PortDown
+}
+
+// Falls returns the readings that show it to have lost its link. A first reading of Down is one if it was up later.
+func (p *Port) Falls() (falls []Reading[PortStatus]) {
+	for i, r := range p.History {
+		if i > 0 && r.Value.FellFrom(p.History[i-1].Value) || i == 0 && p.StartsDown() {
+			falls = append(falls, r)
+		}
+	}
+	return falls
 }
 
 // Rise returns by how much a counter was seen to grow, and the answers on either

@@ -34,6 +34,15 @@ func (r LinkRate) Common(other LinkRate) LinkRate {
 	return LinkRate{r.Width & other.Width, r.Speed & other.Speed, r.Extended & other.Extended}
 }
 
+// Allowed returns the widths and speeds that the port both supports and enables.
+func (s PortStatus) Allowed() LinkRate {
+	const extendedOff = 30
+	if s.Enabled.Extended == extendedOff {
+		s.Enabled.Extended = 0
+	}
+	return s.Enabled.Common(s.Supported)
+}
+
 // Best returns the widest width and the fastest speed of a set.
 func (r LinkRate) Best() (best LinkRate) {
 	if rank := r.WidthRank(); rank > 0 {

@@ -21,23 +21,25 @@ const (
 	groups
 	members
 	paths
+	resentRoutes
 	tables
 )
 
 // limits fit the largest subnet, which has 49,151 LIDs. Where a list is in order of
 // time, its middle makes room; any other table takes in no more.
 var limits = [tables]record.Eviction{
-	nodes:     {Table: "subnet nodes", Limit: 1 << 17},
-	ports:     {Table: "subnet ports", Limit: 1 << 18},
-	addresses: {Table: "subnet addresses", Limit: 1 << 17},
-	readings:  {Table: "readings of a port", Limit: 64},
-	managers:  {Table: "subnet managers", Limit: 64},
-	controls:  {Table: "subnet managers' controls", Limit: 1 << 8},
-	sweeps:    {Table: "sweeps", Limit: 1 << 12},
-	notices:   {Table: "traps and reports", Limit: 1 << 12},
-	groups:    {Table: "multicast groups", Limit: 1 << 14},
-	members:   {Table: "multicast members", Limit: 1 << 17},
-	paths:     {Table: "path records", Limit: 1 << 16},
+	nodes:        {Table: "subnet nodes", Limit: 1 << 17},
+	ports:        {Table: "subnet ports", Limit: 1 << 18},
+	addresses:    {Table: "subnet addresses", Limit: 1 << 17},
+	readings:     {Table: "readings of a port", Limit: 64},
+	managers:     {Table: "subnet managers", Limit: 64},
+	controls:     {Table: "subnet managers' controls", Limit: 1 << 8},
+	sweeps:       {Table: "sweeps", Limit: 1 << 12},
+	notices:      {Table: "traps and reports", Limit: 1 << 12},
+	groups:       {Table: "multicast groups", Limit: 1 << 14},
+	members:      {Table: "multicast members", Limit: 1 << 17},
+	paths:        {Table: "path records", Limit: 1 << 16},
+	resentRoutes: {Table: "routes of resent MADs", Limit: 1 << 12},
 }
 
 const (

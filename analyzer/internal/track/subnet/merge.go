@@ -138,7 +138,7 @@ func mergeReadings[T comparable](b *budget, x, y []record.Reading[T]) (merged []
 
 func downs(history []record.Reading[record.PortStatus]) (count int) {
 	for i := 1; i < len(history); i++ {
-		if history[i].Value.State == mad.PortDown && history[i-1].Value.State != mad.PortDown {
+		if history[i].Value.FellFrom(history[i-1].Value) {
 			count++
 		}
 	}

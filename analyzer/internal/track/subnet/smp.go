@@ -98,7 +98,7 @@ func (s *survey) addPortInfo(p *record.Port, info *mad.PortInfo, at record.Momen
 	if status.State == mad.PortNoChange { // a switch's plain port 0 need have none
 		return
 	}
-	if status.State == mad.PortDown && p.Status().Value.State > mad.PortDown {
+	if status.FellFrom(p.Status().Value) {
 		p.Downs++
 	}
 	p.History = appendReading(&s.budget, p.History, reading(status, at))

@@ -41,7 +41,6 @@ func (g *graph) snapshot() record.Topology {
 	t.Groups = mapValues(g.Groups, func(group *record.MulticastGroup) *record.MulticastGroup {
 		return &record.MulticastGroup{Reading: group.Reading, Members: maps.Clone(group.Members)}
 	})
-	t.Label()
 	return t
 }
 

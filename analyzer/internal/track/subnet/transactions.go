@@ -40,6 +40,10 @@ type Tracker struct {
 	// answered holds, for requests that have failed or been repeated, the latest good response.
 	answered map[record.MADRequest]record.Moment
 
+	early earlyResponses
+	// resent has, by their routes, the outward requests that were answered only after being sent again.
+	resent map[record.Route]record.Copies
+
 	requests, evictedOpen, evictedFailed uint64
 
 	survey    survey
@@ -73,6 +77,7 @@ func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
 // Snapshot adds what has been seen to s.
 func (m *Tracker) Snapshot(s *record.Subnet) []record.Eviction {
 	s.Exchanges, s.Requests, s.Topology = m.exchanges(), m.requests, m.survey.snapshot()
+	s.Unmatched, s.Resent = m.early.unmatched, maps.Clone(m.resent)
 	s.Topology.Master, s.Datagrams = s.Topology.LIDs[m.survey.masterLID], slices.Clone(m.datagrams.flows)
 	for _, e := range m.open {
 		tally(&s.Topology, e, s.Topology.Target(&e.MADRequest))
@@ -133,6 +138,9 @@ func (m *Tracker) onRequest(p *packet.Packet, at record.Moment) {
 	if intact(p) {
 		m.survey.addRequest(m.message(p, at), e)
 	}
+	if r, early := m.early.take(key, e.Attribute, at); early {
+		m.finish(key, e, r)
+	}
 }
 
 func (m *Tracker) question(p *packet.Packet) record.MADRequest {
@@ -169,17 +177,27 @@ func (m *Tracker) watch(q record.MADRequest) {
 
 func (m *Tracker) onResponse(p *packet.Packet, at record.Moment) {
 	const saHeaderLen = 20 // all that an empty table's length counts
-	key := m.transaction(p.Dst)
-	e := m.open[key]
-	if e == nil {
-		return
+	h, key := m.header, m.transaction(p.Dst)
+	r := response{at: at, attribute: h.Attribute, status: h.Result()}
+	r.noRecords = h.Class == mad.ClassSA && m.sa.RMPP.Active && m.sa.RMPP.Length == saHeaderLen
+	if e := m.open[key]; e != nil {
+		m.finish(key, e, r)
+	} else {
+		m.early.add(key, r, m.requests >= inFlight)
 	}
+}
+
+func (m *Tracker) finish(key transaction, e *record.Exchange, r response) {
 	delete(m.open, key)
-	e.Response, e.Status = at, m.header.Result()
-	e.Empty = e.Class == mad.ClassSA && e.Attribute == mad.AttrPathRecord && m.sa.RMPP.Active && m.sa.RMPP.Length == saHeaderLen
-	m.survey.close(e)
+	e.Response, e.Status, e.Empty = r.at, r.status, r.noRecords && e.Attribute == mad.AttrPathRecord
+	if m.survey.close(e); e.Request.Count > 1 {
+		m.early.keep(key, response{taken: true})
+		if route := record.Route(e.Path); e.Routing == record.RoutedOutward {
+			putWithin(&m.survey.budget, resentRoutes, &m.resent, route, m.resent[route].Joined(once(e.Request.First)))
+		}
+	}
 	if _, watched := m.answered[e.MADRequest]; watched && !e.Failed() {
-		m.answered[e.MADRequest] = at
+		m.answered[e.MADRequest] = r.at
 	}
 	switch {
 	case !e.Failed():
