@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 
@@ -28,21 +27,6 @@ func (r *Report) describeSubnets() {
 				Start: timeOf(clocks.Time(first)), End: timeOf(clocks.Time(f.Packets.Last)), Packets: uint64(f.Packets.Count), Bytes: f.Bytes,
 			})
 		}
-	}
-}
-
-// learnNodeNames names each address of the subnet after its node.
-func (b *builder) learnNodeNames(t *record.Topology) {
-	learn := func(address packet.Addr, p *record.Port) {
-		if n := p.Node; n.Called != "" {
-			b.learnName(address.String(), "", n.Label)
-		}
-	}
-	for lid, p := range t.LIDs {
-		learn(packet.AddrOfLID(lid), p)
-	}
-	for ip, p := range t.IPs {
-		learn(packet.AddrOfIP(ip), p)
 	}
 }
 

@@ -86,8 +86,9 @@ var scenarios = []scenario{
 		return culprits{s.leaves[1].name}
 	}},
 	{"link-lossy", "mad-loss|mad-unanswered", fault, "An uplink loses a tenth of its packets each way.", func(s *simulation) culprits {
-		used, _ := s.farUplinks()
+		used, spare := s.farUplinks()
 		s.powerOn()
+		s.orderf("Unlink %v", spare) // OpenSM routes its SMPs by whichever uplink answers first
 		s.orderf("Error %v 10", used)
 		s.orderf("Error %v 10", used.peer)
 		s.bringUp(s.tapped())

@@ -190,9 +190,7 @@ func (c *Case) RisingErrors() (rises []Rise) {
 }
 
 func fellBetween(ends []*record.Port, from, to record.Moment) bool {
-	return slices.ContainsFunc(ends, func(p *record.Port) bool {
-		return slices.ContainsFunc(p.Falls(), func(r record.Reading[record.PortStatus]) bool { return from.Before(r.First) && r.First.Before(to) })
-	})
+	return slices.ContainsFunc(ends, func(p *record.Port) bool { return p.FellBetween(from, to) })
 }
 
 // ErrorTraps returns the traps in which either end says that its errors have passed a threshold.

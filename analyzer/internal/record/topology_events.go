@@ -102,6 +102,10 @@ func (t *Topology) Timeline() (events []SubnetEvent) {
 		for _, p := range n.Ports {
 			for j := 1; j < len(p.History); j++ {
 				was, is := &p.History[j-1].Value, &p.History[j].Value
+				// The far end has told already of a cable that was down while this end could not be asked.
+				if is.State != mad.PortDown && is.FellFrom(*was) && p.Peer().FellBetween(p.History[j-1].Last, p.History[j].First) {
+					continue
+				}
 				if was.Active != is.Active || is.FellFrom(*was) || was.State == mad.PortDown && is.State != mad.PortDown {
 					events = append(events, SubnetEvent{At: p.History[j].First, Port: p, Reading: j})
 				}

@@ -156,6 +156,11 @@ func (p *Port) Falls() (falls []Reading[PortStatus]) {
 	return falls
 }
 
+// FellBetween reports whether it was seen to have lost its link between two moments.
+func (p *Port) FellBetween(from, to Moment) bool {
+	return p != nil && slices.ContainsFunc(p.Falls(), func(r Reading[PortStatus]) bool { return from.Before(r.First) && r.First.Before(to) })
+}
+
 // Rise returns by how much a counter was seen to grow, and the answers on either
 // side of its growth. A fall, which is a clearing, counts for nothing.
 func (p *Port) Rise(c PortCounter) (rise uint64, from, to Moment) {
