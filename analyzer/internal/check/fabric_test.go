@@ -234,6 +234,20 @@ var outageStories = []story{
 		d.Host(1).Reply(d.Host(gpu3).AskPath(d.Host(1), d.Host(gpu2)), noRecords)
 	}),
 	swept("the next sweep finds a peer's port down", fails("path-blocked").says("leaf1 port 2").likely(), "", func(d *stage) { unplug(d, 8*time.Second) }),
+	swept("the administrator reports that a peer has left", fails("path-blocked").says("leaf1 port 2"), "", func(d *stage) {
+		c, _ := d.Pair(d.Host(gpu3), d.Host(gpu2))
+		c.Exchange(2)
+		send := c.Send(64)
+		d.cite(d.Host(1).Notify(c.From, mad.TrapGIDOutOfService, c.To))
+		d.exhaust(send)
+	}),
+	swept("a peer had left, and is reported back", fails("no-response"), "path-blocked", func(d *stage) {
+		c, _ := d.Pair(d.Host(gpu3), d.Host(gpu2))
+		d.Host(1).Notify(c.From, mad.TrapGIDOutOfService, c.To)
+		d.Host(1).Notify(c.From, mad.TrapGIDInService, c.To)
+		d.Wait(time.Second)
+		d.exhaust(c.Send(64))
+	}),
 	swept("a peer's port goes down long afterwards", fails("no-response"), "path-blocked", func(d *stage) { unplug(d, time.Minute) }),
 	swept("a peer's port was down, and is back", fails("no-response"), "path-blocked", func(d *stage) {
 		d.changeLink(down)

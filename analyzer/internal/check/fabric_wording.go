@@ -37,6 +37,8 @@ func nodeAt(c *Case, a packet.Addr) string {
 // cable names one by its ends, as far as they are known.
 func cable(p *record.Port) string {
 	switch ends := evidence.CableEnds(p); {
+	case len(ends) == 1 && p.Number == 0:
+		return "the link of " + p.String()
 	case len(ends) == 1:
 		return "the link at " + p.String()
 	case ends[1].Node.Type != mad.NodeSwitch && len(ends[1].Node.Ports) == 1:
@@ -83,20 +85,19 @@ func citeTrap(t *Text, n *record.Notice, format string, args ...any) {
 // citeOutage cites what shows that a cable went down.
 func citeOutage(o *evidence.Outage, t *Text) {
 	t.citeFrame(o.Trap, "trap 128", "%v says that a link has changed its state", o.Port.Node)
+	name := "PortInfo"
 	if o.Reported {
-		t.citeFrame(o.Down, "Report(Notice)", "the subnet administrator says that the port is out of service")
-	} else {
-		t.citeFrame(o.Down, "PortInfo", "%v has lost its link", o.Port)
+		name = "Report(Notice)"
 	}
+	t.citeFrame(o.Down, name, "%v has lost its link", o.Port)
+	t.citeFrame(o.NextUp, name, "active again, %s later", lasted(o.NextUp.Since(o.Began())))
 }
 
 // sayPortDown words a connection's silence that began as a cable went down.
 func sayPortDown(c *Case, o *evidence.Outage, t *Text) {
 	t.variant = o.Port.String()
-	t.say("%s went down, and %s stopped answering %v", cable(o.Port), target(c), c.Sender())
+	t.say("%s went down, and %s does not answer %v", cable(o.Port), target(c), c.Sender())
 	t.suspectPorts(evidence.CableEnds(o.Port)...)
-	if citeOutage(o, t); o.NextUp.Seen() {
-		t.citeFrame(o.NextUp, "PortInfo", "active again, %s later", lasted(o.NextUp.Since(o.Began())))
-	}
+	citeOutage(o, t)
 	t.next("see whether the host was reset or lost power; if not, check that cable, and the port's counters with `perfquery %s`", portArguments(o.Port))
 }

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -14,7 +15,9 @@ const (
 	unsupported mad.Status = 3 << 2
 )
 
-var managementStories = []story{
+var managementStories = slices.Concat(fabricStories, requestStories)
+
+var requestStories = []story{
 	{name: "nobody has the address", on: routable, want: reports("error", "neighbor-unresolved").sees("ADDR_ERROR").likely(), play: func(d *stage, c, _ *qp) {
 		d.cite(d.Repeat(d.cite(c.From.AskFor(c.To)), 2, time.Second))
 	}},

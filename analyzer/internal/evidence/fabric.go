@@ -25,9 +25,11 @@ type Site struct {
 // fabric is what is worked out once of a vantage point's subnet.
 type fabric struct {
 	*record.Topology
-	// traps are by their issuer, in order, and departures are the SA's reports that a port has left.
-	traps      map[*record.Node][]*record.Notice
-	departures map[*record.Port][]*record.Notice
+	// traps are by their issuer, in order, and service has the SA's reports that a port has left or come.
+	traps   map[*record.Node][]*record.Notice
+	service map[*record.Port][]*record.Notice
+	// outages is filled on demand.
+	outages map[*record.Port][]Outage
 	// badKeys are the traps about M_Keys, in order.
 	badKeys []*record.Notice
 	losses  map[*record.Port]*Loss
@@ -43,7 +45,7 @@ func (j *Job) fabric(s *record.Snapshot) *fabric {
 	}
 	t := &s.Topology
 	f := &fabric{
-		Topology: t, traps: map[*record.Node][]*record.Notice{}, departures: map[*record.Port][]*record.Notice{},
+		Topology: t, traps: map[*record.Node][]*record.Notice{}, service: map[*record.Port][]*record.Notice{}, outages: map[*record.Port][]Outage{},
 		losses: findLosses(&s.Subnet), whole: seesEveryMAD(s), silent: map[record.Route]bool{},
 	}
 	for i := range t.Traps {
@@ -54,9 +56,9 @@ func (j *Job) fabric(s *record.Snapshot) *fabric {
 		}
 	}
 	for i := range t.Reports {
-		if n := &t.Reports[i]; n.Generic && n.Trap == mad.TrapGIDOutOfService {
+		if n := &t.Reports[i]; n.Generic && (n.Trap == mad.TrapGIDOutOfService || n.Trap == mad.TrapGIDInService) {
 			p := t.PortOfGID(n.Event.GID)
-			f.departures[p] = append(f.departures[p], n)
+			f.service[p] = append(f.service[p], n)
 		}
 	}
 	if j.fabrics == nil {

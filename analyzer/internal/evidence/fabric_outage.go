@@ -33,9 +33,19 @@ func (o *Outage) upAfter(t int64) bool {
 }
 
 // outagesOf returns those of a port's cable, in order for each end.
-func outagesOf(f *fabric, port *record.Port) (all []Outage) {
-	ends := CableEnds(nearEnd(port))
-	for _, p := range ends {
+func outagesOf(f *fabric, port *record.Port) []Outage {
+	all, done := f.outages[port]
+	if !done {
+		if all = f.readOutages(port); all == nil {
+			all = f.reportedOutages(port)
+		}
+		f.outages[port] = all
+	}
+	return all
+}
+
+func (f *fabric) readOutages(port *record.Port) (all []Outage) {
+	for _, p := range CableEnds(nearEnd(port)) {
 		for i, r := range p.History {
 			o := Outage{Port: p, Down: r.First}
 			if i > 0 && r.Value.FellFrom(p.History[i-1].Value) {
@@ -57,9 +67,16 @@ func outagesOf(f *fabric, port *record.Port) (all []Outage) {
 			}
 		}
 	}
-	if len(all) == 0 {
-		for _, report := range f.departures[port] {
-			all = append(all, Outage{Port: ends[0], Down: report.At, Reported: true})
+	return all
+}
+
+// reportedOutages are all that a host sees which has subscribed to the administrator's reports.
+func (f *fabric) reportedOutages(port *record.Port) (all []Outage) {
+	for _, report := range f.service[port] {
+		if report.Trap == mad.TrapGIDOutOfService {
+			all = append(all, Outage{Port: nearEnd(port), Down: report.At, Reported: true})
+		} else if len(all) > 0 {
+			all[len(all)-1].NextUp.KeepFirst(report.At)
 		}
 	}
 	return all
@@ -86,6 +103,9 @@ func (c *Case) PortDown() (outage *Outage, down, prompt Fact) {
 	}
 	start, heard := c.OnReportClock(c.Stall.Start), c.Back().Last
 	for _, s := range c.job.all {
+		if !s.Managed() {
+			continue
+		}
 		for _, port := range []*record.Port{s.Topology.PortOf(c.Receiver()), s.Topology.PortOf(c.Sender())} {
 			if port == nil {
 				continue
@@ -97,7 +117,9 @@ func (c *Case) PortDown() (outage *Outage, down, prompt Fact) {
 				if upThen || heardSince || after > sweepInterval {
 					continue
 				}
-				if outage = &o; after <= promptly && s == c.At {
+				// Of an old outage, the capture may have missed the end.
+				stillDown := after > -sweepInterval || c.SeesEveryMAD().Holds()
+				if outage = &o; after <= promptly && s == c.At && stillDown {
 					return outage, Is(true), Is(true)
 				}
 			}

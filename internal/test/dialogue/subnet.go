@@ -57,6 +57,15 @@ func (h *Host) Trap(manager *Host, trap mad.Trap, details ...byte) *Packet {
 	return h.query(manager, mad.MAD{Class: mad.ClassSMP, Method: mad.MethodTrap, Attribute: mad.AttrNotice}, &mad.SMP{Data: marshal(notice)})
 }
 
+// Notify tells a subscriber that a host has come into service, or gone out of it.
+func (h *Host) Notify(subscriber *Host, trap mad.Trap, about *Host) *Packet {
+	const gidAt = 6
+	notice, gid := &mad.Notice{Generic: true, Trap: trap, IssuerLID: h.LID}, about.gid()
+	copy(notice.Details[gidAt:], gid[:])
+	header := mad.MAD{Class: mad.ClassSA, ClassVersion: 2, Method: mad.MethodReport, Attribute: mad.AttrNotice}
+	return h.query(subscriber, header, &mad.SA{Data: marshal(notice)})
+}
+
 // ReadCounters asks a node for a port's counters, and returns its answer.
 func (h *Host) ReadCounters(node *Host, counters mad.PortCounters) *Packet {
 	return node.Reply(h.query(node, mad.MAD{Class: mad.ClassPerformance, Method: mad.MethodGet, Attribute: mad.AttrPortCounters}, &counters), 0)
