@@ -33,7 +33,11 @@ type Options struct {
 }
 
 func (o *Options) tracking() track.Config {
-	return track.Config{IWARPPorts: o.IWARPPorts, Service: storage.Named(o.Service), MaxConnections: o.MaxConnections}
+	config := track.Config{IWARPPorts: o.IWARPPorts, Service: storage.Named(o.Service), MaxConnections: o.MaxConnections}
+	if o.Names != nil {
+		config.NodeName = o.Names.Name
+	}
+	return config
 }
 
 // Analyzer follows the frames of one capture. It is not safe for concurrent use.

@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -108,23 +109,23 @@ func (b *builder) addVantage(v *record.Snapshot, isNews func(*check.Finding) boo
 		}
 	}
 	for i := range v.Exchanges {
-		b.report.Exchanges = append(b.report.Exchanges, exchangeOf(&v.Exchanges[i], clocks))
+		b.report.Exchanges = append(b.report.Exchanges, exchangeOf(&v.Topology, &v.Exchanges[i], clocks))
 	}
 	for _, e := range v.Evictions {
 		b.report.Evictions = append(b.report.Evictions, Eviction(e))
 	}
 }
 
-func exchangeOf(e *record.Exchange, clocks join.Clocks) Exchange {
+func exchangeOf(t *record.Topology, e *record.Exchange, clocks join.Clocks) Exchange {
 	first := e.Request.First
 	x := Exchange{
 		Capture: first.Frame.Capture(), Frame: first.Frame.Number(), Time: timeOf(clocks.Time(first)),
-		From: e.From.String(), To: evidence.Recipient(&e.MADRequest), Request: e.Class.String() + " " + evidence.Asked(&e.MADRequest),
+		From: cmp.Or(evidence.Requester(t, &e.MADRequest), e.From).String(), To: evidence.Recipient(t, &e.MADRequest), Request: e.Class.String() + " " + evidence.Asked(&e.MADRequest),
 		Attempts: e.Request.Count, ResponseFrame: e.Response.Frame.Number(), Outcome: evidence.Result(e),
 		Failed: e.Failed() || !e.Response.Seen() && e.Request.Count > 1,
 	}
 	if e.Response.Seen() {
-		x.Latency = e.Response.Since(e.Request.Last)
+		x.Latency = max(0, e.Response.Since(e.Request.Last))
 	}
 	return x
 }

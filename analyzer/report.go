@@ -123,7 +123,7 @@ type Exchange struct {
 	Frame   uint64    `json:"frame"`
 	Time    time.Time `json:"time"`
 	From    string    `json:"from"`
-	// To is an address or a directed route.
+	// To is an address, or ends in a directed route.
 	To string `json:"to"`
 	// Request is the class, method and attribute.
 	Request  string `json:"request"`

@@ -20,7 +20,8 @@ func newDiffCommand(e *env) *cobra.Command {
 		Long: `Sets the connections of two runs side by side: addresses, VLAN, DSCP, MTU,
 timers, operations, sizes, rates and latencies. Differences that could explain
 BAD's findings come first. QP numbers, PSNs, keys and ephemeral ports always
-differ, and are left out.
+differ, and are left out. Of two sweeps of an InfiniBand subnet, it lists the
+links, nodes, LIDs and managers that differ.
 
 GOOD and BAD are each a capture, or a folder with the captures of one run.`,
 		Example: `  ibdump-analyze diff perftest.pcap my-program.pcap

@@ -20,6 +20,7 @@ func commands(e *env) []*cobra.Command {
 		newConnectionsCommand(e),
 		newShowCommand(e),
 		newStatsCommand(e),
+		newFabricCommand(e),
 		newTUICommand(e),
 		newLiveCommand(e),
 		newDevicesCommand(e),

@@ -67,11 +67,12 @@ const (
 	Silences   Group = "Silence"
 	Refusals   Group = "Refusals"
 	Slowness   Group = "Slowness"
+	TheFabric  Group = "The InfiniBand fabric"
 	TheCapture Group = "The capture itself"
 )
 
 // Groups are in the order in which they are read.
-var Groups = []Group{SettingUp, Silences, Refusals, Slowness, TheCapture}
+var Groups = []Group{SettingUp, Silences, Refusals, Slowness, TheFabric, TheCapture}
 
 //go:embed *.md
 var pages embed.FS

@@ -37,7 +37,7 @@ func (h *hearing) standing() int {
 }
 
 // byTopic lists the checks that are asked about each topic.
-var byTopic = sync.OnceValue(func() (lists [16][]*Check) {
+var byTopic = sync.OnceValue(func() (lists [32][]*Check) {
 	for bit := range lists {
 		lists[bit] = slices.DeleteFunc(slices.Clone(All), func(k *Check) bool { return k.On&(1<<bit) == 0 })
 	}
@@ -48,7 +48,7 @@ var byTopic = sync.OnceValue(func() (lists [16][]*Check) {
 // with the checks that are not excluded as its candidates. On anything else, each check speaks for itself.
 func appendFindings(found []*Finding, c *Case) []*Finding {
 	var open []hearing
-	for _, k := range byTopic()[bits.TrailingZeros16(uint16(c.Topic))] {
+	for _, k := range byTopic()[bits.TrailingZeros32(uint32(c.Topic))] {
 		switch h := hear(k, c); {
 		case h.truth == evidence.No:
 		case c.Outcome != evidence.Uneventful:

@@ -12,8 +12,6 @@ var All = []*Check{
 	&disconnectUnanswered,
 	&connectionUnused,
 	&riskyParameters,
-	&madUnanswered,
-	&madError,
 
 	&receiverNotReady,
 	&remoteAccessError,
@@ -51,6 +49,16 @@ var All = []*Check{
 	&slowSender,
 	&commandUnanswered,
 	&slowCommand,
+
+	&duplicateGUID,
+	&linkFlapping,
+	&linkDegraded,
+	&portErrors,
+	&madLoss,
+	&mkeyMismatch,
+	&madUnanswered,
+	&madError,
+	&smHandover,
 
 	&captureLoss,
 	&captureDuplicates,

@@ -15,6 +15,9 @@ var pathBlocked = Check{
 		if refused := c.ICMP(refusingICMP...); refused.Holds() || c.Connection == nil || c.Outcome == evidence.Recovered {
 			return claim(refused, evidence.Is(c.Outcome != evidence.Recovered))
 		}
+		if _, down, prompt := c.PortDown(); down.Holds() {
+			return claim(down, prompt)
+		}
 		_, blocked := c.Blocked()
 		_, singled := c.SingledOut()
 		_, otherPorts := c.OtherPortsPass()
@@ -26,6 +29,10 @@ var pathBlocked = Check{
 	Say: func(c *Case, t *Text) {
 		if refused := c.ICMP(refusingICMP...); refused.Holds() {
 			sayRefusedByICMP(c, refused, t)
+			return
+		}
+		if outage, down, _ := c.PortDown(); down.Holds() {
+			sayPortDown(c, outage, t)
 			return
 		}
 		sender, blocked := c.Blocked()

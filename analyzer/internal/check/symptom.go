@@ -63,7 +63,7 @@ func symptomOf(c *Case) Symptom {
 		return Symptom{status.CMAddrError, "an application that connects there gets " + spell(status.CMAddrError) + ", or error 110 from ibv_modify_qp", false}
 	case c.Topic == evidence.Management && c.Exchange.Class == mad.ClassSA && c.Exchange.Attribute == mad.AttrPathRecord:
 		return Symptom{status.CMRouteError, "an RDMA-CM client that needs this path gets " + spell(status.CMRouteError), false}
-	case c.Topic == evidence.Management:
+	case c.Topic&(evidence.Management|evidence.Subnet) != 0:
 	case c.Topic == evidence.Command:
 		return noError("there is no RDMA error: the sender's " + c.Service.String() + " layer times out")
 	case c.Topic == evidence.Closing && !c.IWARP():

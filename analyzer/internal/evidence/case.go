@@ -9,7 +9,7 @@ import (
 )
 
 // Topic is what a case is about. Topics combine with |.
-type Topic uint16
+type Topic uint32
 
 // The topics. Those up to Datagram have one explanation; on the others, any number of checks may remark.
 const (
@@ -24,6 +24,7 @@ const (
 	Command                      // a storage command has no reply, a late one, or an error
 	Neighbor                     // ARP or neighbour discovery has no reply
 	Management                   // a MAD failed, or has no response
+	Subnet                       // a cable, a node or a manager of an InfiniBand subnet
 	Datagram                     // a packet of no connection drew an ICMP error
 
 	Connection // a connection as a whole
@@ -46,8 +47,9 @@ type Case struct {
 	// Tally sums up all the waits that the case stands for.
 	Tally record.Tally
 
-	// Exchange is set in a Management case, and Command in a Command case.
+	// Exchange is set in a Management case, Site in a Subnet case, and Command in a Command case.
 	Exchange *record.Exchange
+	Site     *Site
 	Command  *StorageCommand
 	// One of Late and Slow is set in a Collective case, which has no View.
 	Late *Lateness

@@ -18,6 +18,7 @@ type Job struct {
 	// sampling are those that have drop notifications.
 	sampling []*record.Snapshot
 	vantages map[*record.Snapshot]*vantage
+	fabrics  map[*record.Snapshot]*fabric
 	// accepted holds the latest attempt that a server accepted from a client that it had refused. It is made on demand.
 	accepted map[attempt]*record.Connection
 	// setbacksByPair is made on demand too.

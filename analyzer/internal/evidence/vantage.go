@@ -41,17 +41,7 @@ func (j *Job) VantageCases(s *record.Snapshot, halted func(record.HostPair) bool
 			cases = append(cases, between(Datagram, pair, &record.Stall{Start: at.Time, End: at.Time}).ended(Failed))
 		}
 	}
-	for e, stall := range failedExchanges(s) {
-		c := between(Management, record.HostPair{Src: e.From, Dst: e.To}, stall)
-		switch c.Exchange = e; {
-		case e.Settled:
-			cases = append(cases, c.ended(Recovered))
-		case e.Response.Seen():
-			cases = append(cases, c.ended(Failed))
-		default:
-			cases = append(cases, c.judged())
-		}
-	}
+	cases = append(cases, whole.subnetCases(halted)...)
 	for _, pair := range comparablePairs(s) {
 		cases = append(cases, between(Hosts, pair, noStall))
 	}

@@ -20,6 +20,7 @@ func (t *Tracker) Snapshot() *record.Snapshot {
 		t.ledger.Commands.Evictions(),
 	)
 	s.Evictions = slices.DeleteFunc(s.Evictions, func(e record.Eviction) bool { return e.Count == 0 })
+	s.Topology.Label(t.ledger.NodeName)
 	s.Connections, s.Lookups = t.connections()
 	for _, c := range t.files {
 		s.Files = append(s.Files, c.Clone())

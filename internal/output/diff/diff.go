@@ -23,6 +23,8 @@ type Comparison struct {
 	Same []string `json:"same"`
 	// Unknown names the properties that only one of the runs shows.
 	Unknown []string `json:"unknown"`
+	// Fabric is nil unless both runs show an InfiniBand subnet.
+	Fabric *Fabric `json:"fabric,omitempty"`
 }
 
 // Run is one side of a comparison.
@@ -64,7 +66,7 @@ func Compare(good, bad *analyzer.Report) *Comparison {
 	suspects := troubledOrAll(bad.Connections)
 	c := &Comparison{
 		Schema: Schema, Good: runOf(good, len(good.Connections)), Bad: runOf(bad, len(suspects)),
-		Differences: []Difference{}, Same: []string{}, Unknown: []string{},
+		Differences: []Difference{}, Same: []string{}, Unknown: []string{}, Fabric: compareFabrics(good, bad),
 	}
 	if len(good.Connections) == 0 || len(suspects) == 0 {
 		return c

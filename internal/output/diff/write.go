@@ -31,9 +31,14 @@ func (c *Comparison) WriteText(w io.Writer, style Style) error {
 	t := &text{width: style.Width}
 	t.run("good", c.Good)
 	t.run("bad", c.Bad)
+	if c.Fabric != nil {
+		t.fabric(c.Fabric)
+	}
 	switch {
 	case c.Good.Connections == 0 || c.Bad.Connections == 0:
-		t.section("There is nothing to compare: each run needs a connection.")
+		if c.Fabric == nil {
+			t.section("There is nothing to compare: each run needs a connection.")
+		}
 	case len(c.Differences) == 0:
 		t.section("Nothing of note differs.")
 	default:

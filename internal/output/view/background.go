@@ -33,6 +33,9 @@ func (r Remark) String() string {
 // is set it keeps to a few lines, and names what it left out.
 func Background(r *analyzer.Report, all bool) (remarks []Remark, leftOut []string) {
 	b := background{report: r, all: all}
+	if s := MainSubnet(r); s != nil && len(r.Connections) == 0 {
+		b.remarks = FabricRemarks(s)
+	}
 	b.captures()
 	if r.Partial {
 		b.remarks = append(b.remarks, Remark{"partial", "reading had not reached the end, so this covers only what was read", true})

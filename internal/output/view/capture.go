@@ -122,7 +122,14 @@ func ExchangesLine(r *analyzer.Report) string {
 			failed++
 		}
 	}
+	var all uint64
+	for i := range r.Subnets {
+		all += r.Subnets[i].Requests
+	}
 	text := words.Count(len(r.Exchanges), "request") + " on record"
+	if all > uint64(len(r.Exchanges)) {
+		text = words.Count(all, "request") + ", " + words.Number(len(r.Exchanges)) + " of them on record"
+	}
 	if failed == 0 {
 		return text + ", none failed"
 	}

@@ -67,6 +67,9 @@ func SeeAlso(r *analyzer.Report) []string {
 	if ids := Exemplars(r, 1); len(ids) > 0 {
 		further = append(further, `"show `+strconv.Itoa(ids[0])+` FILE" for the ladder`)
 	}
+	if MainSubnet(r) != nil {
+		further = append(further, `"fabric FILE" for the subnet`)
+	}
 	if len(r.Findings) > 0 && Leads(&r.Findings[0]) {
 		further = append(further, `"explain `+r.Findings[0].Check+`" for the background`)
 	}

@@ -66,7 +66,7 @@ func Summarize(r *analyzer.Report) Summary {
 	causes, severity := faults(r)
 	s.Verdict = r.Verdict()
 	s.Word = strings.ToUpper(string(s.Verdict))
-	all := total(r.Captures)
+	all, fabric := total(r.Captures), MainSubnet(r)
 	switch {
 	case s.Troubled()+s.retrying > 0:
 		if s.Troubled() == s.Failed && severity == analyzer.SeverityError {
@@ -75,6 +75,10 @@ func Summarize(r *analyzer.Report) Summary {
 		if s.Sentence = s.trouble() + listCauses(" (%s)", causes); s.Verdict == analyzer.VerdictFailed && s.Failed == 0 {
 			s.Word = strings.ToUpper(string(severity)) // what failed is no connection
 		}
+	case len(causes) > 0 && s.Total() == 0 && fabric != nil:
+		s.Word, s.Sentence = strings.ToUpper(string(severity)), listCauses("%s, ", causes)+"in a fabric of "+FabricSize(fabric)
+	case s.Total() == 0 && fabric != nil:
+		s.Word, s.Sentence = "NO FAULT FOUND", "the capture shows a fabric of "+FabricSize(fabric)+", and no connections"
 	case len(causes) > 0:
 		s.Sentence = listCauses("%s; ", causes) + s.calm()
 		s.Word = strings.ToUpper(string(severity))

@@ -24,6 +24,8 @@ const (
 
 // Config adjusts tracking.
 type Config struct {
+	// NodeName, unless nil, returns the user's name for a GUID, or "".
+	NodeName func(guid string) string
 	// IWARPPorts are TCP ports, beyond the well-known ones, on which a SYN counts as RDMA.
 	IWARPPorts []uint16
 	// Service, unless nil, is the storage protocol of every connection whose commands can be read as its.
