@@ -16,6 +16,7 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/merge"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/explain"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
@@ -97,7 +98,7 @@ func (x *explainer) run(ctx context.Context, args []string) error {
 	if len(x.captures) == 0 {
 		return answer(ctx, nil)
 	}
-	captures, err := x.inputs(x.captures)
+	captures, err := x.inputsOrReports(x.captures)
 	if err != nil {
 		return err
 	}
@@ -145,9 +146,12 @@ func isFileArgument(arg string, follows bool) bool {
 		(strings.Contains(ending, "cap") || slices.Contains([]string{".erf", ".gz", ".zst", ".log", ".out", ".txt"}, ending))
 }
 
-// isLog reports whether a file is no capture, by its content and by its name.
+// isLog reports whether a file is neither a capture nor a saved report, by its content and by its name.
 func isLog(name string) bool {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || strings.Contains(filepath.Ext(name), "cap") {
+		return false
+	}
+	if merge.IsReport(name) {
 		return false
 	}
 	r, err := capture.Open(name)

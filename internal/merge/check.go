@@ -53,6 +53,11 @@ func (s *Saved) check() (err error) {
 			}
 		}
 	}
+	for _, h := range s.Hosts {
+		if h.Address == "" || h.Name == "" {
+			fault("a host lacks its address or its name")
+		}
+	}
 	for _, subnet := range s.Subnets {
 		for _, link := range subnet.Links {
 			for _, end := range []*analyzer.LinkEnd{&link.From, link.To} {

@@ -22,6 +22,11 @@ type merger struct {
 // Merge makes one report of at least one. The names may be nil.
 func Merge(reports []*Saved, known analyzer.Names) *analyzer.Report {
 	reports, copies := distinct(reports)
+	if known != nil {
+		for _, s := range reports {
+			s.unname()
+		}
+	}
 	var r *analyzer.Report
 	if len(reports) == 1 {
 		r = reports[0].report()

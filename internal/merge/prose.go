@@ -1,9 +1,12 @@
 package merge
 
 import (
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 )
 
 // A saved finding speaks of its own report's connections, by their number and their IDs,
@@ -31,4 +34,29 @@ func renumbered(notes []string, idOf func(old int) int) []string {
 		}
 	}
 	return kept
+}
+
+// unname takes the hosts' names out of a report's prose, so that better ones, and ranks, can be put in.
+func (s *Saved) unname() {
+	var pairs []string
+	names := map[string]string{}
+	for _, h := range s.Hosts {
+		pairs = append(pairs, h.String(), h.Address, analyzer.Host{Address: h.Address, Name: h.Name}.String(), h.Address)
+		names[h.Address] = h.Name
+	}
+	bare := strings.NewReplacer(pairs...)
+	for _, prose := range []any{s.Findings, s.Relations} {
+		walk(reflect.ValueOf(prose), "", func(_ string, v reflect.Value) {
+			if v.Kind() == reflect.String {
+				v.SetString(bare.Replace(v.String()))
+			}
+		})
+	}
+	for _, f := range s.Findings {
+		for i, suspect := range f.Suspects {
+			if suspect.Name == names[suspect.Address] {
+				f.Suspects[i].Name = ""
+			}
+		}
+	}
 }

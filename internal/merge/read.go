@@ -40,10 +40,13 @@ type connection struct {
 	analyzer.Detail
 }
 
-// IsReport reports whether a file is meant as a saved report, by its name or its first character.
+// IsReport reports whether a file is meant as a saved report, by its name or its first field.
 func IsReport(name string) bool {
 	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return false // Looking into a pipe would empty it.
+	}
+	if strings.EqualFold(filepath.Ext(name), ".json") {
+		return true
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -52,10 +55,8 @@ func IsReport(name string) bool {
 	defer file.Close()
 	const enough = 64
 	head, _ := bufio.NewReader(asUTF8(file)).Peek(enough)
-	// An ERF file begins with a time, which may begin like anything.
 	fields, isObject := bytes.CutPrefix(bytes.TrimSpace(head), []byte("{"))
-	return isObject && bytes.HasPrefix(bytes.TrimSpace(fields), []byte(`"`)) && !bytes.Contains(head, []byte{0}) ||
-		strings.EqualFold(filepath.Ext(name), ".json")
+	return isObject && bytes.HasPrefix(bytes.TrimSpace(fields), []byte(`"schema"`))
 }
 
 // asUTF8 follows a byte-order mark, since PowerShell saves a program's output as UTF-16.

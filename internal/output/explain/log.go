@@ -86,6 +86,11 @@ func Logs(l *applog.Log, r *analyzer.Report) Answer {
 
 func explainLog(l *applog.Log, r *analyzer.Report) *Log {
 	errors, order := l.Errors()
+	if r != nil {
+		for _, h := range r.Hosts {
+			l.Names.Add(h.Address, h.Name)
+		}
+	}
 	out := &Log{Files: append([]applog.File{}, l.Files...), Order: order, Errors: []LogError{}, Omitted: l.Omitted}
 	for _, e := range errors {
 		out.Errors = append(out.Errors, describe(e, &l.Names))
