@@ -271,3 +271,36 @@ func BenchmarkMerge(b *testing.B) {
 		}
 	}
 }
+
+// Each value of a report in turn is made null, negative, empty or an escape sequence. The result is an error or a report that can be written.
+func TestEveryValueDamaged(t *testing.T) {
+	server := asJSON(analyse(corpus + "/peer-qp-reset/server.pcap"))
+	var tree any
+	must(0, json.Unmarshal(asJSON(analyse(corpus+"/peer-qp-reset/client.pcap")), &tree))
+	var damage func(value any, set func(any))
+	damage = func(value any, set func(any)) {
+		var bad any
+		switch value := value.(type) {
+		case map[string]any:
+			for key, member := range value {
+				damage(member, func(v any) { value[key] = v })
+			}
+		case []any:
+			if len(value) > 0 {
+				damage(value[0], func(v any) { value[0] = v })
+			}
+		case string:
+			bad = "\x1b[2J"
+		case float64:
+			bad = -1 << 40
+		}
+		set(bad)
+		text := must(json.Marshal(tree))
+		set(value)
+		if _, err := Read(bytes.NewReader(text), "x.json"); err == nil {
+			writeAll(t, mergeTexts([][]byte{text}))
+			writeAll(t, mergeTexts([][]byte{text, server}))
+		}
+	}
+	damage(tree, func(v any) { tree = v })
+}
