@@ -82,6 +82,9 @@ func (f *decodeFlags) run(ctx context.Context, e *env, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := needPackets(names); err != nil {
+		return err
+	}
 	out, err := outfile.Create(outfile.Standard, e.stdout)
 	if err != nil {
 		return err

@@ -56,10 +56,10 @@ func (e *env) twoRuns(args []string) (good, bad []string, err error) {
 	case args[0] == outfile.Standard && args[1] == outfile.Standard:
 		return nil, nil, usagef("only one of the runs can come from standard input")
 	}
-	if good, err = e.inputs(args[:1]); err != nil {
+	if good, err = e.inputsOrReports(args[:1]); err != nil {
 		return nil, nil, err
 	}
-	bad, err = e.inputs(args[1:])
+	bad, err = e.inputsOrReports(args[1:])
 	return good, bad, err
 }
 
