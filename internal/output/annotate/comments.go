@@ -53,12 +53,15 @@ func newCommenter(r *analyzer.Report, total int, o Options) *commenter {
 	return c
 }
 
-// of returns a frame's comments: what findings say of it, then what tracking saw.
+// of returns a frame's comments: what findings say of it, what tracking saw, and its storage command.
 func (c *commenter) of(e *analyzer.Event, number uint64) []string {
 	cited := c.evidence[frame{e.Capture, number}]
 	comments := cited[:len(cited):len(cited)]
 	if mark := mark(e); mark != "" {
 		comments = append(comments, mark)
+	}
+	if _, command := ladder.SplitName(e); command != "" {
+		comments = append(comments, fmt.Sprintf("connection %d: %s", e.Connection, command))
 	}
 	if len(comments) > 0 && c.options.renumbers() {
 		comments = append(comments, fmt.Sprintf("frame %d of the original", number))

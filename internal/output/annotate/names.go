@@ -18,7 +18,7 @@ var unnamed analyzer.Report
 // Names returns the name of each input's annotated copy. One input gets the name
 // itself. Of several, client.pcap becomes out.client.pcapng for out.pcapng. In a
 // folder it becomes client.annotated.pcapng. Inputs that would share a name also
-// get their letters from the report.
+// get their letters.
 func Names(name string, inputs []string) []string {
 	prefix, suffix := stem(name)+".", extensionLike(name)
 	switch info, err := os.Stat(name); {

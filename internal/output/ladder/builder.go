@@ -101,7 +101,8 @@ func (s *stretch) isNews(r *rung) bool {
 		return false
 	}
 	e := &r.Event
-	seen := look{e.Name, e.Kind, e.Marks & troubleMarks, e.FromClient, r.ResentLater}
+	name, _ := SplitName(e)
+	seen := look{name, e.Kind, e.Marks & troubleMarks, e.FromClient, r.ResentLater}
 	s.shown[seen]++
 	news := s.shown[seen] <= maxAlike || r.silence > 2*s.longestGap
 	s.longestGap = max(s.longestGap, r.silence)

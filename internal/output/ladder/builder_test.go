@@ -2,6 +2,7 @@ package ladder
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -244,5 +245,28 @@ func TestACitedEchoWithoutATwinGetsItsOwnRow(t *testing.T) {
 	l := s.build(Options{})
 	if row := l.Cited(0, 4); len(l.Rows) != 3 || row == nil || row.Remarks() != "not from the sender's capture" || l.Series[0].Totals[PointData] != 1 {
 		t.Errorf("got\n%s", l.Layout(100, true))
+	}
+}
+
+// BenchmarkLossyPacket is the cost of one packet of a connection that loses one in a hundred.
+func BenchmarkLossyPacket(b *testing.B) {
+	var s script
+	for range 100 {
+		s.healthy(50)
+		s.loss()
+	}
+	builder := s.builder(Options{})
+	for i := 0; b.Loop(); i++ {
+		builder.Add(&s.events[i%len(s.events)])
+	}
+}
+
+func TestCommandsDoNotKeepPacketsFromFolding(t *testing.T) {
+	var s script
+	for xid := range uint32(100) {
+		s.add(true, analyzer.EventRequest, fmt.Sprintf("WRITE Only (for NFS READ, xid %#x)", xid), xid, 1000, 0)
+	}
+	if text := s.build(Options{}).Layout(120, false).String(); !strings.Contains(text, "94 × WRITE Only, 94 kB") {
+		t.Error(text)
 	}
 }

@@ -62,8 +62,9 @@ func foldOf(r *Row) Fold {
 		return *r.Fold
 	}
 	e := &r.Event
+	name, _ := SplitName(e)
 	f := Fold{
-		First: r.Index, Packets: 1, Start: e.Time, End: e.Time, Name: e.Name,
+		First: r.Index, Packets: 1, Start: e.Time, End: e.Time, Name: name,
 		Resent:     one(r.has(analyzer.MarkResent)),
 		Late:       one(r.has(analyzer.MarkLate)),
 		Lost:       one(r.has(analyzer.MarkLost)),
@@ -72,7 +73,7 @@ func foldOf(r *Row) Fold {
 		Congestion: one(e.Kind == analyzer.EventCNP || r.has(analyzer.MarkCongested)),
 	}
 	// A READ request's length is that of its responses, which count for themselves.
-	asks := e.Kind == analyzer.EventRequest && strings.Contains(e.Name, "READ")
+	asks := e.Kind == analyzer.EventRequest && strings.Contains(name, "READ")
 	if carriesData(e) && !asks && !r.has(analyzer.MarkResent|analyzer.MarkDuplicate) {
 		f.Bytes = uint64(e.Length)
 	}

@@ -171,6 +171,16 @@ func (l *Ladder) position(e *analyzer.Event) string {
 	return fmt.Sprintf("seq %d", e.Sequence)
 }
 
+// SplitName parts what a packet is from the storage command that it belongs to, which
+// ends its name as in "SEND Only (NVMe Read, 8 blocks, CID 17)".
+func SplitName(e *analyzer.Event) (packet, command string) {
+	if !strings.HasSuffix(e.Name, ")") {
+		return e.Name, ""
+	}
+	packet, command, _ = strings.Cut(e.Name, " (")
+	return packet, strings.TrimSuffix(command, ")")
+}
+
 func isIWARP(c *analyzer.Connection) bool { return c.Fabric == "iWARP" }
 
 func carriesData(e *analyzer.Event) bool {

@@ -18,6 +18,8 @@ const (
 	// spoolMemory is how much a spool holds before it takes a temporary file.
 	spoolMemory = 4 << 20
 	recordSize  = 48
+	// maxNames bounds the names that are kept with their storage commands, which seldom repeat.
+	maxNames = 1 << 16
 	// cancelEvery is how many events are merged between two looks at the context.
 	cancelEvery = 4096
 )
@@ -57,13 +59,17 @@ func (s *spool) add(e *analyzer.Event) bool {
 }
 
 func (s *spool) encode(e *analyzer.Event) {
-	name, known := s.nameID[e.Name]
+	text := e.Name
+	if len(s.names) >= maxNames {
+		text, _ = SplitName(e)
+	}
+	name, known := s.nameID[text]
 	if !known {
 		if s.nameID == nil {
 			s.nameID = map[string]uint32{}
 		}
 		name = uint32(len(s.names))
-		s.names, s.nameID[e.Name] = append(s.names, e.Name), name
+		s.names, s.nameID[text] = append(s.names, text), name
 	}
 	for _, v := range [...]uint64{e.Frame, uint64(e.Time.UnixNano()), uint64(e.Offset)} {
 		s.buffer = le.AppendUint64(s.buffer, v)

@@ -21,23 +21,23 @@ type window struct {
 
 	ring  []rung
 	count uint64
-	// firstCopies has the Index of each data packet in the ring that was not a resend.
-	firstCopies map[identity]uint64
+	// firstCopies lies beside the ring, and identifies its data packets that were not resends. Searching
+	// it for the rare resend costs less than keeping a map for every packet.
+	firstCopies []identity
 	pace        pace
 	// Packets before these indexes follow a notable one, and evidence.
 	nearUntil, citedUntil uint64
 }
 
-type identity struct {
-	sequence   uint32
-	fromClient bool
-	kind       analyzer.EventKind
+// identity is what a packet shares with its resends: kind, sender and sequence. That of data is never 0.
+type identity uint64
+
+func identify(e *analyzer.Event) identity {
+	return identity(uint64(e.Kind)<<33 | one(e.FromClient)<<32 | uint64(e.Sequence))
 }
 
-func identify(e *analyzer.Event) identity { return identity{e.Sequence, e.FromClient, e.Kind} }
-
 func newWindow(p pins, release func(*rung)) *window {
-	return &window{pins: p, release: release, firstCopies: map[identity]uint64{}}
+	return &window{pins: p, release: release}
 }
 
 func (w *window) at(index uint64) *rung { return &w.ring[index%lookBack] }
@@ -45,18 +45,14 @@ func (w *window) at(index uint64) *rung { return &w.ring[index%lookBack] }
 func (w *window) add(e *analyzer.Event) {
 	index := w.count
 	if index < lookBack {
-		w.ring = append(w.ring, rung{})
+		w.ring, w.firstCopies = append(w.ring, rung{}), append(w.firstCopies, 0)
 	} else {
 		w.retire(index - lookBack)
 	}
 	w.count++
 	r := w.at(index)
-	*r = rung{
-		Row:     Row{Event: *e, Index: index, Pins: w.pins[frameOf(e)].pins},
-		silence: w.pace.gapBefore(e),
-		near:    index < w.nearUntil,
-		cited:   index < w.citedUntil,
-	}
+	*r = rung{silence: w.pace.gapBefore(e), near: index < w.nearUntil, cited: index < w.citedUntil}
+	r.Event, r.Index, r.Pins = *e, index, w.pins[frameOf(e)].pins
 	if r.notable() {
 		w.spotlight(index)
 	}
@@ -92,18 +88,21 @@ func (w *window) matchCopies(r *rung) {
 	}
 	id := identify(&r.Event)
 	if !r.has(analyzer.MarkResent) {
-		w.firstCopies[id] = r.Index
-	} else if first, ok := w.firstCopies[id]; ok {
-		w.at(first).ResentLater = true
-		w.spotlight(first)
+		w.firstCopies[r.Index%lookBack] = id
+		return
+	}
+	for back := range uint64(len(w.ring)) {
+		if first := r.Index - back; w.firstCopies[first%lookBack] == id {
+			w.at(first).ResentLater = true
+			w.spotlight(first)
+			return
+		}
 	}
 }
 
 func (w *window) retire(index uint64) {
 	r := w.at(index)
-	if id := identify(&r.Event); w.firstCopies[id] == index {
-		delete(w.firstCopies, id)
-	}
+	w.firstCopies[index%lookBack] = 0
 	for i := index + 1; r.near && i <= index+neighbours+1; i++ {
 		r.edge = r.edge || i >= w.count || !w.at(i).near
 	}
