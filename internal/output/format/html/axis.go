@@ -37,11 +37,15 @@ func heightAxis(low, high int64, names ...string) (axis, string) {
 // String is what the script makes its own axis from.
 func (a axis) String() string { return fmt.Sprint(a.low, a.high, a.from, a.to, a.unit) }
 
+func (a axis) position(value float64) float64 {
+	return float64(a.from) + float64(a.to-a.from)*(value-float64(a.low))/float64(a.high-a.low)
+}
+
 // at writes a coordinate with the decimals that tell one value from the next, for zooming in.
 func (a axis) at(value int64) string {
 	scale := float64(a.to-a.from) / float64(a.high-a.low)
 	decimals := max(int(math.Ceil(-math.Log10(math.Abs(scale))))+1, 0)
-	text := strconv.FormatFloat(float64(a.from)+scale*float64(value-a.low), 'f', decimals, 64)
+	text := strconv.FormatFloat(a.position(float64(value)), 'f', decimals, 64)
 	if decimals == 0 {
 		return text
 	}

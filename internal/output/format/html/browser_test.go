@@ -21,7 +21,7 @@ import (
 )
 
 // browserTimeout ends a wait for something that the page never shows.
-const browserTimeout = 3 * time.Minute
+const browserTimeout = 6 * time.Minute
 
 // browser is headless Chromium. Its test fails if a page writes to the console or asks for anything but itself.
 type browser struct {

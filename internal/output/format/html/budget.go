@@ -11,10 +11,12 @@ import (
 
 // The most bytes that each part may take. They leave 200 kB of the 5 MB for the frame around them.
 const (
-	pagesBudget    = 2_200_000
-	tableBudget    = 1_300_000
+	pagesBudget    = 1_900_000
+	tableBudget    = 1_100_000
 	findingsBudget = 500_000
 	matrixBudget   = 300_000
+	trafficBudget  = 200_000
+	fabricBudget   = 200_000
 	checksBudget   = 200_000
 	// listingBudget holds six times: for the lead, the opening remarks and each table about the captures.
 	listingBudget = 60_000

@@ -27,8 +27,9 @@ type listingRow struct {
 }
 
 // background returns the few remarks that open the page and, if those do not say it all, tables that do.
-func (b *builder) background() (template.HTML, []listing) {
+func (b *builder) background(log []view.Remark) (template.HTML, []listing) {
 	remarks, more := view.Background(b.report, false)
+	remarks = append(remarks, log...)
 	markup, kept := b.fit("background", listingBudget, len(remarks), func(i int) any { return remarks[i] })
 	b.leaveOut(len(remarks)-kept, "opening remark")
 	if len(more) > 0 {

@@ -6,33 +6,50 @@ import (
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 // citation is a row of a finding's evidence.
 type citation struct {
 	Frame         link
 	Packet, Label string
-	// Aside gives the packet's number in the ladder if that is another, or says why there is no link.
-	Aside string
+	// InLadder is the packet's number there, if that is another.
+	InLadder string
 }
 
 func frameAnchor(r *ladder.Row) string {
 	return fmt.Sprintf("frame-%d-%d", r.Event.Capture+1, r.Event.Frame)
 }
 
-func (b *builder) citation(f *analyzer.Finding, e analyzer.Evidence) citation {
+func (b *builder) citation(e analyzer.Evidence) citation {
 	cited := ladder.FrameName(b.report, e.Capture, e.Frame)
 	c := citation{Frame: link{Text: "frame " + cited}, Packet: e.Packet, Label: e.Label}
 	for _, l := range b.ladders {
 		if row := l.Cited(e.Capture, e.Frame); row != nil {
 			if c.Frame.Anchor = frameAnchor(row); l.Frame(row) != cited {
-				c.Aside = "= " + l.Frame(row)
+				c.InLadder = l.Frame(row)
 			}
 			return c
 		}
 	}
-	c.Aside = "no link: " + b.whyNoRow(f)
 	return c
+}
+
+// unlinked says why some of a finding's frames have no link, or is "" if all have one.
+func (b *builder) unlinked(f *analyzer.Finding, citations []citation) string {
+	var frames []string
+	for _, c := range citations {
+		if c.Frame.Anchor == "" {
+			frames = append(frames, c.Frame.Text)
+		}
+	}
+	switch len(frames) {
+	case 0:
+		return ""
+	case len(citations):
+		return "No " + words.Plural(len(frames), "link") + ": " + b.whyNoRow(f) + "."
+	}
+	return "No link for " + words.List(frames) + ": " + b.whyNoRow(f) + "."
 }
 
 func (b *builder) whyNoRow(f *analyzer.Finding) string {
@@ -48,7 +65,7 @@ func (b *builder) whyNoRow(f *analyzer.Finding) string {
 		case l.Incomplete:
 			return "not among the packets kept of " + connection
 		default:
-			return "not a packet of " + connection
+			return "not among the packets of " + connection
 		}
 	}
 	return "the ladder of " + connection + " is left out"

@@ -17,6 +17,8 @@ const (
 	maxPages = 100
 	// fewPages start unfolded. In a report of so few connections, healthy ones have a page too.
 	fewPages = 3
+	// maxPackets bounds the time that goes into ladders which no finding cites, after the first few.
+	maxPackets = 500_000
 )
 
 // ladderOptions suit a plot some 500 pixels wide, and a ladder of two screens.
@@ -48,7 +50,7 @@ type rung struct {
 	Pins             []ladder.Pin
 }
 
-// cost is a bar of "where the time went".
+// cost is a bar of the time lost.
 type cost struct {
 	Cause, Text string
 	Percent     int
@@ -60,16 +62,18 @@ func pageAnchor(id int) string { return "connection-" + strconv.Itoa(id) }
 // cite, notes included, then the worst of the others.
 func withLadders(r *analyzer.Report) []int {
 	var ids []int
+	var packets uint64
 	consider := func(c *analyzer.Connection) {
 		if c != nil && len(ids) < maxPages && !slices.Contains(ids, c.ID) {
-			ids = append(ids, c.ID)
+			ids, packets = append(ids, c.ID), packets+c.Packets
 		}
 	}
 	for i := range r.Findings {
 		consider(view.FirstConnection(r, &r.Findings[i]))
 	}
 	for _, c := range view.Worst(r, maxPages) {
-		if c.Verdict.Troubled() || len(r.Connections) <= fewPages {
+		affordable := len(ids) < fewPages || packets+c.Packets <= maxPackets
+		if affordable && c.Verdict.Troubled() || len(r.Connections) <= fewPages {
 			consider(c)
 		}
 	}

@@ -21,6 +21,7 @@ type finding struct {
 	Unnamed int
 
 	Frames           []citation
+	Unlinked         string
 	Remarks, Filters []view.Remark
 }
 
@@ -49,8 +50,9 @@ func (b *builder) finding(index int) finding {
 		}
 	}
 	for _, e := range f.Evidence {
-		shown.Frames = append(shown.Frames, b.citation(f, e))
+		shown.Frames = append(shown.Frames, b.citation(e))
 	}
+	shown.Unlinked = b.unlinked(f, shown.Frames)
 	return shown
 }
 

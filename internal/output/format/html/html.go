@@ -16,19 +16,12 @@ import (
 )
 
 // Write writes the page. It reads the captures again, for the ladders and plots.
-func Write(ctx context.Context, w io.Writer, r *analyzer.Report) error {
-	return WriteSelection(ctx, w, r, len(r.Connections))
-}
-
-// WriteSelection is Write for a report that was selected from one of total connections.
-func WriteSelection(ctx context.Context, w io.Writer, r *analyzer.Report, total int) error {
+// Of the options, only the selection and the log bear on it.
+func Write(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
 	b := builder{report: r, anchors: map[string]bool{}}
-	d := document{Assets: assets(), Summary: view.Summarize(r)}
-	if total > len(r.Connections) {
-		d.Selection = "This page covers a selection: " + words.Number(len(r.Connections)) + " of " + words.Count(total, "connection") + "."
-		if len(r.Connections) == 0 {
-			d.Summary.Sentence = "nothing matches the selection"
-		}
+	d := document{Assets: assets(), Summary: o.Summary(r)}
+	if o.SelectedFrom > len(r.Connections) {
+		d.Selection = "This page covers a selection: " + words.Number(len(r.Connections)) + " of " + words.Count(o.SelectedFrom, "connection") + "."
 	}
 	if len(r.Captures) > 0 {
 		d.Name = words.Clip(view.CaptureName(r, 0), maxTitle)
@@ -39,8 +32,10 @@ func WriteSelection(ctx context.Context, w io.Writer, r *analyzer.Report, total 
 		return err
 	}
 	d.Findings, d.Checks = b.findings(), b.checks()
+	d.Traffic, d.Fabric = b.traffic(), b.fabric()
+	d.FabricLeads = d.Fabric != "" && len(r.Connections) == 0
 	d.Table, d.Matrix = b.table(), b.matrix()
-	d.Remarks, d.Captures = b.background()
+	d.Remarks, d.Captures = b.background(o.Log)
 	if lead := leadOf(r); lead != nil {
 		d.Lead, _ = b.fit("lead", listingBudget, 1, func(int) any { return lead })
 	}
@@ -58,8 +53,9 @@ type document struct {
 	Summary view.Summary
 
 	Name, Selection, LeftOut string
+	FabricLeads              bool
 
-	Lead, Remarks, Findings, Matrix, Pages, Checks template.HTML
-	Table                                          table
-	Captures                                       []listing
+	Lead, Remarks, Findings, Traffic, Fabric, Matrix, Pages, Checks template.HTML
+	Table                                                           table
+	Captures                                                        []listing
 }

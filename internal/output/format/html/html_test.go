@@ -3,6 +3,7 @@ package html
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	dom "golang.org/x/net/html"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 )
 
 const sizeLimit = 5_000_000
@@ -70,7 +72,7 @@ func (p parsed) checkLinks(t *testing.T) {
 func TestOneFailure(t *testing.T) {
 	p := parse(t, render(t, recorded(t, "rnr-exceeded/client.pcap")))
 	p.wants(t, "FAILED: the only connection failed", "IBV_WC_RNR_RETRY_EXC_ERR", "ms of silence",
-		"data 6 ACK 5 resend 3 NAK 4", `Where the time went.* RNR waits \(1\)`, "Parameters.* RNR retry count", "Look-alikes")
+		"data 6 ACK 5 resend 3 NAK 4", `Time lost.* RNR waits \(1\)`, "Parameters.* RNR retry count", "Look-alikes")
 	if !slices.Contains(p.links, "#frame-1-17") || slices.Contains(p.ids, "hosts") || slices.Contains(p.ids, "left-out") {
 		t.Errorf("links %q, IDs %q", p.links, p.ids)
 	}
@@ -120,7 +122,22 @@ func TestAReportWithoutPacketsSaysSo(t *testing.T) {
 	must(t, json.Unmarshal(saved, &r))
 	p := parse(t, render(t, &r))
 	p.checkLinks(t)
-	p.wants(t, "no link: the report holds no packets", "Give the captures to see the ladder")
+	p.wants(t, "No links: the report holds no packets", "Give the captures to see the ladder")
+}
+
+func TestBurstsFarApartEachGetAPlot(t *testing.T) {
+	parse(t, render(t, twoBursts(t))).wants(t, "OK: .* Rate of the whole job .* mean of 96.2 ms",
+		"Burst 1 of 2: 205 kB in (2|1.9.) ms", "Burst 2 of 2: 205 kB in .* 10.003")
+}
+
+func TestAFindingIsMarkedWhenItBegan(t *testing.T) {
+	r := twoBursts(t)
+	r.Findings = []analyzer.Finding{{Check: "packet-loss", Severity: analyzer.SeverityWarning, Time: r.Captures[0].End}}
+	page := render(t, r)
+	marker := fmt.Sprintf(`href="#finding-1"><title>packet-loss</title><path d="M%d `, plotArea.Right-inset)
+	if !strings.Contains(page, marker) || strings.Count(page, `class="marker`) > 2 {
+		t.Errorf("the page lacks %s, or has it in the first burst", marker)
+	}
 }
 
 func TestNothingCaptured(t *testing.T) {
@@ -129,13 +146,20 @@ func TestNothingCaptured(t *testing.T) {
 
 func TestSelectionIsOwnedUpTo(t *testing.T) {
 	var page strings.Builder
-	must(t, WriteSelection(t.Context(), &page, recorded(t, "ok-send/client.pcap"), 40))
+	must(t, Write(t.Context(), &page, recorded(t, "ok-send/client.pcap"), view.Options{SelectedFrom: 40}))
 	parse(t, page.String()).wants(t, "a selection: 1 of 40 connections")
 
 	page.Reset()
 	none := recorded(t, "rnr-exceeded/client.pcap").Select(analyzer.Selection{Hosts: []string{"192.0.2.99"}})
-	must(t, WriteSelection(t.Context(), &page, none, 1))
-	parse(t, page.String()).wants(t, "NO CONNECTIONS: nothing matches the selection")
+	must(t, Write(t.Context(), &page, none, view.Options{SelectedFrom: 1}))
+	parse(t, page.String()).wants(t, "NO CONNECTIONS: the selection matches none of 1 connection")
+}
+
+func TestTheLogIsInTheHeader(t *testing.T) {
+	var page strings.Builder
+	log := []view.Remark{{Label: "first error", Text: "rank 3, line 12"}}
+	must(t, Write(t.Context(), &page, recorded(t, "rnr-exceeded/client.pcap"), view.Options{Log: log}))
+	parse(t, page.String()).wants(t, "first error: rank 3, line 12 Findings")
 }
 
 func TestHeadlineOfAnotherConnectionIsMarked(t *testing.T) {
@@ -145,7 +169,7 @@ func TestHeadlineOfAnotherConnectionIsMarked(t *testing.T) {
 func TestWriteErrorIsReturned(t *testing.T) {
 	r, w := io.Pipe()
 	must(t, r.Close())
-	if err := Write(t.Context(), w, recorded(t, "ok-send/client.pcap")); !errors.Is(err, io.ErrClosedPipe) {
+	if err := Write(t.Context(), w, recorded(t, "ok-send/client.pcap"), view.Options{}); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -174,6 +198,18 @@ func TestMoreConnectionsThanFit(t *testing.T) {
 		"Left out.* ladders of 3,996 troubled connections.* rows of 2,096 connections and 3,072 more host pairs")
 }
 
+func TestLongConnectionsGetFewerLadders(t *testing.T) {
+	r := oneBadServer(t)
+	for packets, want := range map[uint64]int{2: 12, maxPackets / 5: 5, maxPackets: fewPages} {
+		for i := range r.Connections {
+			r.Connections[i].Packets = packets
+		}
+		if ids := withLadders(r); len(ids) != want || ids[0] != r.Findings[0].Connections[0] {
+			t.Errorf("with %d packets each: %v", packets, ids)
+		}
+	}
+}
+
 func TestLongTextSpendsEveryBudget(t *testing.T) {
 	r := oneBadServer(t)
 	r.Findings = slices.Repeat(r.Findings, 30)
@@ -189,7 +225,7 @@ func TestLongTextSpendsEveryBudget(t *testing.T) {
 
 func TestBudgetsLeaveRoomForTheFrame(t *testing.T) {
 	frame := len(render(t, analyzer.New(analyzer.Options{}).Report()))
-	if parts := pagesBudget + tableBudget + findingsBudget + matrixBudget + checksBudget + 6*listingBudget; parts+2*frame >= sizeLimit {
+	if parts := pagesBudget + tableBudget + findingsBudget + matrixBudget + checksBudget + trafficBudget + fabricBudget + 6*listingBudget; parts+2*frame >= sizeLimit {
 		t.Errorf("%d bytes of parts and %d of frame", parts, frame)
 	}
 }

@@ -29,8 +29,11 @@ type plot struct {
 	Title, XTitle, YTitle string
 	// Note ends the legend.
 	Note string
-	// FromZero keeps 0 in sight however the reader zooms.
-	FromZero bool
+	// Intervals lets the script work out a rate anew for the time in sight. Each is a
+	// start and a length in nanoseconds, and its bytes.
+	Intervals string
+	// Step is the time over which each rate is taken.
+	Step string
 
 	X, Y    axis
 	Traces  []trace

@@ -32,6 +32,7 @@ func TestInChromium(t *testing.T) {
 		{many, laptop, []func(*browser){filters, returnsFromAMatrixCell, returnsFromAFold, returnsFromAnotherPage}},
 		{one, laptop, []func(*browser){findsPorts, zooms, followsTheColorScheme}},
 		{bothEnds, laptop, []func(*browser){copies}},
+		{render(t, twoBursts(t)), laptop, []func(*browser){zoomsInOnARate}},
 		{render(t, byLID(oneBadServer(t))), laptop, []func(*browser){findsLIDs}},
 		{many, paper, []func(*browser){fitsPaper}},
 		{bothEnds, paper, []func(*browser){fitsPaper}},
@@ -191,7 +192,7 @@ func zooms(b *browser) {
 	const width = plot + `.querySelector(".trace.data").getBBox().width`
 	whole := b.eval(labels)
 	b.expect(width+" < 3", "true")
-	x, y := b.locate(".trace.data")
+	x, y := b.locate(".connection .trace.data")
 	b.do(chromedp.MouseEvent("mousePressed", x-3, y+20, chromedp.ButtonLeft, chromedp.ClickCount(1)),
 		chromedp.MouseEvent("mouseMoved", x+3, y+20, chromedp.ButtonLeft),
 		chromedp.MouseEvent("mouseReleased", x+3, y+20, chromedp.ButtonLeft, chromedp.ClickCount(1)))
@@ -201,6 +202,21 @@ func zooms(b *browser) {
 	b.expect(labels, whole) // which the script has now drawn
 	b.click(".connection .zoom button:first-of-type")
 	b.expect(labels+`.join() !== "`+whole+`"`, "true")
+}
+
+// zoomsInOnARate goes from a plot of 10 s, where a burst's rate is lost in the mean, to the burst.
+func zoomsInOnARate(b *browser) {
+	const plot = `document.querySelector("#traffic figure")`
+	const top = `Math.max(...[...` + plot + `.querySelectorAll(".yticks text")].map(label => label.textContent.replace(",", "")))`
+	const text = plot + `.textContent.replace(/\s+/g, " ")`
+	whole := b.eval(text)
+	b.expect(top+" < 20", "true")
+	for range 5 {
+		b.click("#traffic .zoom button:first-of-type")
+	}
+	b.expect(top, "800") // Mb/s
+	b.click("#traffic .zoom button:last-child")
+	b.expect(text, whole)
 }
 
 func followsTheColorScheme(b *browser) {

@@ -50,6 +50,8 @@ func (b *builder) table() table {
 	return t
 }
 
+func timeOfDay(t time.Time) string { return t.UTC().Format("15:04:05.000") }
+
 func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 	life := max(c.End.Sub(c.Start), 0)
 	return row{
@@ -59,7 +61,7 @@ func (b *builder) row(c *analyzer.Connection, start time.Time) row {
 		To:         view.WithoutQP(c.Server),
 		QPNumbers:  view.QPPair(c),
 		Carrier:    view.Carrier(c),
-		Time:       c.Start.UTC().Format("15:04:05.000"),
+		Time:       timeOfDay(c.Start),
 		Offset:     c.Start.Sub(start).Microseconds(),
 		Figures: []figure{
 			{words.Duration(life), uint64(life)},

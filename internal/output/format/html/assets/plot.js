@@ -4,7 +4,9 @@ function zoomable(figure) {
   const svg = figure.querySelector(".plot");
   const [wholeX, wholeY] = [svg.dataset.x, svg.dataset.y].map((numbers) => axis(...numbers.split(" ").map(Number)));
   const paths = [...svg.querySelectorAll(".area path")].map((element) => ({ element, steps: stepsOf(element.getAttribute("d"), wholeX, wholeY) }));
-  const points = paths.filter((path) => path.element.matches(".trace")).flatMap((path) => path.steps);
+  const traces = paths.filter((path) => path.element.matches(".trace"));
+  const intervals = svg.dataset.intervals?.split(",").map(intervalOf);
+  const times = intervals?.map((interval) => (interval.start + interval.end) / 2) ?? traces.flatMap((path) => path.steps).map((step) => step.x);
   const labels = [...svg.querySelectorAll(".area text")].map((element) => ({ element, time: wholeX.value(element.getAttribute("x")) }));
   const selection = svg.querySelector(".selection");
   const patterns = [".xticks", ".yticks"].map((group) => svg.querySelector(`${group} > g`));
@@ -15,8 +17,11 @@ function zoomable(figure) {
     const span = Math.min(Math.max(high - low, narrowest), wholeX.span);
     low = Math.min(Math.max(low, wholeX.low), wholeX.high - span);
     x = wholeX.between(low, low + span);
-    const heights = points.filter((point) => point.since <= x.high && point.x >= x.low).map((point) => point.y);
-    if (svg.matches(".from-zero")) heights.push(0);
+    if (intervals) {
+      traces[0].steps = rateSteps(intervals, x);
+      figure.querySelector("output").value = duration(x.span / rateColumns);
+    }
+    const heights = traces.flatMap((path) => path.steps).filter((step) => step.since <= x.high && step.x >= x.low).map((step) => step.y);
     const y = heights.length && x.span < wholeX.span ? wholeY.between(Math.min(...heights), Math.max(...heights)) : wholeY;
     for (const { element, steps } of paths) {
       element.setAttribute("d", pathOf(steps, x, element.matches(".trace") ? y : wholeY));
@@ -30,7 +35,7 @@ function zoomable(figure) {
   // Zooming in keeps to the packets nearest the middle, which may itself be empty.
   function zoomIn() {
     const middle = x.low + x.span / 2;
-    const nearest = points.reduce((best, point) => (Math.abs(point.x - middle) < Math.abs(best - middle) ? point.x : best), Infinity);
+    const nearest = times.reduce((best, time) => (Math.abs(time - middle) < Math.abs(best - middle) ? time : best));
     show(nearest - x.span / 8, nearest + x.span / 8);
   }
   const move = (low, high) => () => show(x.low + low * x.span, x.high + high * x.span);
@@ -90,6 +95,34 @@ function stepsOf(path, xAxis, yAxis) {
   });
 }
 
+function intervalOf(text) {
+  const [start, length, bytes] = text.split(" ").map(Number);
+  return { start: start / 1e3, end: (start + length) / 1e3, bits: 8 * bytes };
+}
+
+function duration(micros) {
+  const [unit, name] = [[1e6, "s"], [1e3, "ms"]].find(([unit]) => micros >= unit) ?? [1, "µs"];
+  return `${Number((micros / unit).toPrecision(3))} ${name}`;
+}
+
+// These follow ratePlot in traffic.go.
+const rateColumns = 104;
+
+function rateSteps(intervals, axis) {
+  const width = axis.span / rateColumns;
+  const steps = [], to = (x, y) => steps.push({ command: steps.length ? "L" : "M", x, y, since: x, mark: "" });
+  to(axis.low, 0);
+  for (let i = 0; i < rateColumns; i++) {
+    const left = axis.low + i * width, right = left + width;
+    const part = ({ start, end }) => Math.max(Math.min(end, right) - Math.max(start, left), 0) / (end - start);
+    const rate = (intervals.reduce((sum, interval) => sum + interval.bits * part(interval), 0) / width) * 1e6;
+    to(left, rate);
+    to(right, rate);
+  }
+  to(axis.high, 0);
+  return steps;
+}
+
 function pathOf(steps, x, y) {
   return steps.map((step) => `${step.command === "M" ? "M" : "L"}${x.at(step.x)} ${y.at(step.y)}${step.mark}`).join("");
 }
@@ -104,6 +137,6 @@ function drawTicks(group, pattern, axis, transform) {
   for (let value = Math.ceil(axis.low / step) * step + 0; value <= axis.high; value += step) {
     const tick = group.appendChild(pattern.cloneNode(true));
     tick.setAttribute("transform", transform(axis.at(value)));
-    tick.querySelector("text").textContent = (value / axis.unit).toLocaleString("en", { minimumFractionDigits });
+    tick.querySelector("text").textContent = (value / axis.unit).toLocaleString("en", { minimumFractionDigits, maximumFractionDigits: minimumFractionDigits });
   }
 }
