@@ -30,7 +30,7 @@ var all = []Format{
 	{Name: "json", Extensions: []string{".json"}, Write: writeJSON},
 	{Name: "csv", Extensions: []string{".csv"}, RowsOnly: true, Write: writeCSV},
 	{Name: "markdown", Extensions: []string{".md"}, Write: Markdown},
-	{Name: "html", Extensions: []string{".html", ".htm"}, Write: writeHTML},
+	{Name: "html", Extensions: []string{".html", ".htm"}, Write: html.Write},
 }
 
 // Names returns the name of every format, the default first.
@@ -65,11 +65,4 @@ func writeJSON(_ context.Context, w io.Writer, r *analyzer.Report, o view.Option
 
 func writeCSV(_ context.Context, w io.Writer, r *analyzer.Report, _ view.Options) error {
 	return CSV(w, r, view.InOrder(r))
-}
-
-func writeHTML(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
-	if o.SelectedFrom > 0 {
-		return html.WriteSelection(ctx, w, r, o.SelectedFrom)
-	}
-	return html.Write(ctx, w, r)
 }
