@@ -46,6 +46,8 @@ type packet struct {
 // in proportion to the capture, and belongs off the update loop.
 type archive interface {
 	detail(*connection) analyzer.Detail
+	stats(*analyzer.Report) *analyzer.Stats
+	connectionStats(*analyzer.Report, *connection) analyzer.ConnectionStats
 	explanation(check string) (explain.Page, bool)
 	sketch(*analyzer.Report, *connection) *ladder.Ladder
 	ladder(context.Context, *analyzer.Report, *connection) (*ladder.Ladder, error)
@@ -60,6 +62,12 @@ type archive interface {
 type captures struct{}
 
 func (captures) detail(c *connection) analyzer.Detail { return c.Detail() }
+
+func (captures) stats(r *analyzer.Report) *analyzer.Stats { return r.Stats() }
+
+func (captures) connectionStats(r *analyzer.Report, c *connection) analyzer.ConnectionStats {
+	return r.ConnectionStats(c)
+}
 
 func (captures) explanation(check string) (explain.Page, bool) { return explain.Lookup(check) }
 

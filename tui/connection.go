@@ -21,6 +21,7 @@ const (
 	tabParameters
 	tabPlot
 	tabExplanation
+	tabTimeline
 )
 
 // slowToReplay is the number of packets from which reading a capture again is a
@@ -31,9 +32,12 @@ const slowToReplay = 100_000
 type connectionScreen struct {
 	m *model
 	split
-	ladder ladderPane
-	packet packetPane
-	plot   plotPane
+	ladder   ladderPane
+	packet   packetPane
+	plot     plotPane
+	timeline timelinePane
+	// timed is the row that the timeline's cursor was last put on.
+	timed frameID
 
 	// These belong to one snapshot, which is the ladder's once there is one.
 	report     *analyzer.Report
@@ -67,6 +71,7 @@ func newConnectionScreen(m *model, r *analyzer.Report, c *connection, pinned *an
 		}}},
 		tabPlot:        {"Plot", &s.plot},
 		tabExplanation: {"Explanation", &textPane{text: func(t *theme, width int) []line { return explanationText(t, m.archive, s.finding(), width) }}},
+		tabTimeline:    {"Timeline", &s.timeline},
 	}
 	s.pinned = s.pinnedText
 	if pinned == nil || m.size.width >= wideScreen {
@@ -87,6 +92,11 @@ func (s *connectionScreen) close() {
 func (s *connectionScreen) adopt(r *analyzer.Report, c *connection, pinned *analyzer.Finding) {
 	s.report, s.connection, s.detail, s.findings = r, c, s.m.archive.detail(c), view.FindingsOf(r, c.ID)
 	s.pin(pinned)
+	stats := s.m.archive.connectionStats(r, c)
+	senders := []sender{{"both ways", &stats.Figures}, {"from the client", &stats.Directions[0]}, {"from the server", &stats.Directions[1]}}
+	// A finding's time is that of its first connection.
+	own := slices.DeleteFunc(view.FindingsOf(r, c.ID), func(f *analyzer.Finding) bool { return f.Connections[0] != c.ID })
+	s.timeline.set(c.Start, c.End, senders, own)
 }
 
 func (s *connectionScreen) pin(f *analyzer.Finding) {
@@ -160,6 +170,10 @@ func (s *connectionScreen) sync() tea.Cmd {
 	row := s.ladder.selected()
 	if row == nil {
 		return nil
+	}
+	if id := frameOf(&row.Event); id != s.timed {
+		s.timed = id
+		s.timeline.moveTo(row.Event.Time.Sub(s.timeline.origin))
 	}
 	isPinned := func(p ladder.Pin) bool { return &s.report.Findings[p.Finding] == s.finding() }
 	if len(row.Pins) > 0 && !slices.ContainsFunc(row.Pins, isPinned) {

@@ -154,7 +154,12 @@ func newFakeArchive() *fakeArchive {
 }
 
 func (*fakeArchive) detail(c *connection) analyzer.Detail {
+	var lost []analyzer.TimeLost
+	if c.Verdict == analyzer.VerdictFailed {
+		lost = []analyzer.TimeLost{{Cause: "RNR waits", Count: 1, Duration: c.End.Sub(c.Start)}}
+	}
 	return analyzer.Detail{
+		TimeLost:   lost,
 		Directions: [2]analyzer.Direction{{Packets: 22, RNRNAKs: 2, Resent: 1}, {Packets: 22}},
 		Parameters: []analyzer.Parameter{
 			{Name: "path MTU", Side: "both", Declared: "1024", Observed: "1024"},
@@ -163,6 +168,25 @@ func (*fakeArchive) detail(c *connection) analyzer.Detail {
 		},
 		Captures: []int{0}, WiresharkFilter: fmt.Sprintf("infiniband.bth.destqp == %#x", c.Server.QP),
 	}
+}
+
+// stats has two bursts of 1 ms, at 4 Gb/s and 8 Gb/s, 2 s apart.
+func (*fakeArchive) stats(*analyzer.Report) *analyzer.Stats {
+	total := analyzer.Figures{Bytes: 1_500_000, Active: 2 * time.Millisecond, Rate: 750e6, PeakRate: 1e9, Timeline: analyzer.Timeline{
+		{Start: after(500), Duration: time.Millisecond, Bytes: 500_000}, {Start: after(2500), Duration: time.Millisecond, Bytes: 1_000_000},
+	}}
+	return &analyzer.Stats{Total: total, Hosts: []analyzer.HostStats{{Address: "192.0.2.9", Figures: total}, {Address: "192.0.2.1"}}}
+}
+
+// connectionStats has each client send evenly all its life, but for the refused one.
+func (*fakeArchive) connectionStats(_ *analyzer.Report, c *connection) (s analyzer.ConnectionStats) {
+	s.RoundTrip.P99 = time.Duration(c.ID) * time.Microsecond
+	if life := c.End.Sub(c.Start); c.Verdict != analyzer.VerdictFailed {
+		s.Bytes, s.Active, s.Rate = c.Bytes, life, 1e9/float64(c.ID)
+		s.Timeline = analyzer.Timeline{{Start: c.Start, Duration: life, Bytes: c.Bytes}}
+	}
+	s.Directions[0] = s.Figures
+	return s
 }
 
 func (*fakeArchive) explanation(check string) (explain.Page, bool) {

@@ -22,7 +22,7 @@ func hexColumns(paneWidth int) int {
 func hexWidth(perRow int) int { return len("0000 ") + 3*perRow + 1 + perRow }
 
 func (h *hexView) scroll(a action) {
-	if a == actBytesUp {
+	if a == actScrollBack {
 		h.scrolled -= h.page
 	} else {
 		h.scrolled += h.page

@@ -43,19 +43,22 @@ const (
 	actPane3
 	actPane4
 	actPane5
+	actPane6
 	actMaximize
 	actClock
 	actZoomIn
 	actZoomOut
 	actDirection
-	actBytesUp
-	actBytesDown
+	actBurst
+	actScrollBack
+	actScrollOn
 	actCopy
 	actCopyEvidence
 	actSave
 	actExport
 	actPause
 	actFollow
+	actTimeline
 	actCapture
 	actHelp
 	actRedraw
@@ -115,13 +118,17 @@ var keyMap = []struct {
 		bind(actPane3, "3", "declared and observed parameters", "3"),
 		bind(actPane4, "4", "the plot of PSN against time", "4"),
 		bind(actPane5, "5", "the check's explanation", "5"),
+		bind(actPane6, "6", "the timeline of rate against time", "6"),
 		bind(actMaximize, "z", "enlarge the pane just chosen or moved in, or restore it", "z"),
 		bind(actClock, "w", "count time from the connection, the capture or the row above", "w"),
-		bind(actZoomIn, "+", "zoom the plot in, around the selected packet", "+", "="),
-		bind(actZoomOut, "-", "zoom it out", "-"),
-		bind(actDirection, "d", "plot the other direction", "d"),
-		bind(actBytesUp, "[", "scroll the packet's bytes up", "["),
-		bind(actBytesDown, "]", "scroll them down", "]"),
+	}},
+	{"Plots and bytes", []binding{
+		bind(actZoomIn, "+", "zoom in, around the cursor", "+", "="),
+		bind(actZoomOut, "-", "zoom out", "-"),
+		bind(actBurst, "b", "zoom a timeline to its next burst", "b"),
+		bind(actDirection, "d", "plot the other direction, or the next host", "d"),
+		bind(actScrollBack, "[", "move back in a timeline, or in the packet's bytes", "["),
+		bind(actScrollOn, "]", "move on", "]"),
 	}},
 	{"Sharing", []binding{
 		bind(actCopy, "y", "copy the Wireshark filter of the connection, finding or row", "y"),
@@ -132,6 +139,7 @@ var keyMap = []struct {
 	{"Anywhere", []binding{
 		bind(actPause, "p", "pause the screen while reading goes on", "p"),
 		bind(actFollow, "f", "follow the latest row", "f"),
+		bind(actTimeline, "t", "the whole job's rate against time", "t"),
 		bind(actCapture, "i", "what the capture holds, and what it missed", "i"),
 		bind(actHelp, "?", "this help", "?"),
 		bind(actRedraw, "Ctrl-L", "draw the screen again", "ctrl+l"),

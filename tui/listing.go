@@ -15,20 +15,30 @@ import (
 
 type connection = analyzer.Connection
 
+// columns are those of the table, with the one that is sorted by sure to stay.
+func (l *listing) columns() []column[*connection] {
+	columns := slices.Concat(connectionColumns, l.paceColumns(), []column[*connection]{{title: "CAUSE", cell: func(c *connection) string { return c.Cause }}})
+	for i := range columns {
+		if columns[i].title == orders[l.query.order].column {
+			columns[i].spare = 0
+		}
+	}
+	return columns
+}
+
 var connectionColumns = []column[*connection]{
 	{title: "ID", right: true, cell: func(c *connection) string { return strconv.Itoa(c.ID) }},
 	{title: "VERDICT", cell: func(c *connection) string { return verdictOf(c).text }, ink: func(c *connection) ink { return verdictOf(c).ink }},
 	endColumn("CLIENT", func(c *connection) analyzer.Endpoint { return c.Client }),
 	endColumn("SERVER", func(c *connection) analyzer.Endpoint { return c.Server }),
 	{title: "QPS", spare: 1, cell: view.QPPair},
-	{title: "FABRIC", spare: 6, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
-	{title: "SERVICE", spare: 7, cell: func(c *connection) string { return c.Service }},
-	{title: "START (UTC)", spare: 8, cell: func(c *connection) string { return timeOfDay(c.Start) }},
-	{title: "DURATION", right: true, spare: 4, cell: func(c *connection) string { return words.Duration(c.End.Sub(c.Start)) }},
-	{title: "PACKETS", right: true, spare: 5, cell: func(c *connection) string { return words.Number(c.Packets) }},
+	{title: "FABRIC", spare: 9, cell: func(c *connection) string { return c.Fabric + " " + c.Transport }},
+	{title: "SERVICE", spare: 10, cell: func(c *connection) string { return c.Service }},
+	{title: "START (UTC)", spare: 11, cell: func(c *connection) string { return timeOfDay(c.Start) }},
+	{title: "DURATION", right: true, spare: 6, cell: func(c *connection) string { return words.Duration(c.End.Sub(c.Start)) }},
+	{title: "PACKETS", right: true, spare: 8, cell: func(c *connection) string { return words.Number(c.Packets) }},
 	{title: "DATA", right: true, spare: 2, cell: func(c *connection) string { return words.Bytes(c.Bytes) }},
-	{title: "RESENT", right: true, spare: 3, cell: func(c *connection) string { return words.Number(c.Resent) }},
-	{title: "CAUSE", cell: func(c *connection) string { return c.Cause }},
+	{title: "RESENT", right: true, spare: 4, cell: func(c *connection) string { return words.Number(c.Resent) }},
 }
 
 // endColumn keeps a host's name, and lets its address go, where both do not fit.
@@ -53,21 +63,26 @@ func verdictOf(c *connection) span {
 // order is a way to sort connections. Ties stay in the order of their IDs.
 type order struct {
 	name, column string
-	compare      func(a, b *connection) int
+	// It has one of these.
+	compare func(a, b *connection) int
+	measure func(pace) float64
 }
 
 const orderByID = 1
 
 var orders = []order{
-	{"worst first", "VERDICT", view.WorstFirst},
-	orderByID: {"oldest first", "ID", func(a, b *connection) int { return a.ID - b.ID }},
-	{"by client", "CLIENT", func(a, b *connection) int { return compareEnds(a.Client, b.Client) }},
-	{"by server", "SERVER", func(a, b *connection) int { return compareEnds(a.Server, b.Server) }},
-	{"longest first", "DURATION", func(a, b *connection) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) }},
-	{"most packets first", "PACKETS", func(a, b *connection) int { return cmp.Compare(b.Packets, a.Packets) }},
-	{"most data first", "DATA", func(a, b *connection) int { return cmp.Compare(b.Bytes, a.Bytes) }},
-	{"most resends first", "RESENT", func(a, b *connection) int { return cmp.Compare(b.Resent, a.Resent) }},
-	{"by cause", "CAUSE", compareCauses},
+	{name: "worst first", column: "VERDICT", compare: view.WorstFirst},
+	orderByID: {name: "oldest first", column: "ID", compare: func(a, b *connection) int { return a.ID - b.ID }},
+	{name: "by client", column: "CLIENT", compare: func(a, b *connection) int { return compareEnds(a.Client, b.Client) }},
+	{name: "by server", column: "SERVER", compare: func(a, b *connection) int { return compareEnds(a.Server, b.Server) }},
+	{name: "longest first", column: "DURATION", compare: func(a, b *connection) int { return cmp.Compare(b.End.Sub(b.Start), a.End.Sub(a.Start)) }},
+	{name: "most packets first", column: "PACKETS", compare: func(a, b *connection) int { return cmp.Compare(b.Packets, a.Packets) }},
+	{name: "most data first", column: "DATA", compare: func(a, b *connection) int { return cmp.Compare(b.Bytes, a.Bytes) }},
+	{name: "most resends first", column: "RESENT", compare: func(a, b *connection) int { return cmp.Compare(b.Resent, a.Resent) }},
+	{name: "fastest first", column: "RATE", measure: func(p pace) float64 { return p.rate }},
+	{name: "longest round trips first", column: "RTT P99", measure: func(p pace) float64 { return float64(p.p99) }},
+	{name: "most time lost first", column: "TIME LOST", measure: func(p pace) float64 { return float64(p.lost) }},
+	{name: "by cause", column: "CAUSE", compare: compareCauses},
 }
 
 func compareEnds(a, b analyzer.Endpoint) int {
@@ -94,17 +109,6 @@ type query struct {
 	reversed bool
 }
 
-// columns are those of the table, with the one that is sorted by sure to stay.
-func (q query) columns() []column[*connection] {
-	columns := slices.Clone(connectionColumns)
-	for i := range columns {
-		if columns[i].title == orders[q.order].column {
-			columns[i].spare = 0
-		}
-	}
-	return columns
-}
-
 func (q query) String() string {
 	text := orders[q.order].name
 	if q.reversed {
@@ -116,23 +120,36 @@ func (q query) String() string {
 	return text
 }
 
-// listing is all that the overview needs of a report and cannot work out for each drawing.
-type listing struct {
-	report      *analyzer.Report
-	query       query
-	summary     view.Summary
-	caveats     []view.Remark
-	connections []*connection
-	menu        []menuItem
+// digest is what the overview needs of a report, whatever the query, and cannot work out for each drawing.
+type digest struct {
+	report  *analyzer.Report
+	summary view.Summary
+	// remarks are the caveats, and then what moved.
+	remarks []view.Remark
+	menu    []menuItem
+}
+
+func newDigest(r *analyzer.Report) *digest {
+	summary := view.Summarize(r)
+	return &digest{r, summary, append(view.Caveats(r), view.Traffic(r, summary)...), menuOf(r)}
 }
 
 // leadsWithFabric reports whether the menu takes the place of the connections.
-func (l *listing) leadsWithFabric() bool { return len(l.report.Connections) == 0 && len(l.menu) > 0 }
+func (d *digest) leadsWithFabric() bool { return len(d.report.Connections) == 0 && len(d.menu) > 0 }
 
-func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, error) {
-	l := &listing{report: r, query: q, summary: view.Summarize(r), caveats: view.Caveats(r), connections: view.InOrder(r), menu: menuOf(r)}
+// listing is the answer to a query.
+type listing struct {
+	*digest
+	archive     archive
+	query       query
+	connections []*connection
+	paces       map[int]pace
+}
+
+func newListing(ctx context.Context, a archive, d *digest, q query) (*listing, error) {
+	l := &listing{digest: d, archive: a, query: q, connections: view.InOrder(d.report), paces: map[int]pace{}}
 	if f := parseFilter(q.filter); len(f) > 0 {
-		tags := tagsByConnection(r)
+		tags := tagsByConnection(d.report)
 		l.connections = slices.DeleteFunc(l.connections, func(c *connection) bool {
 			return ctx.Err() != nil || !f.matches(append(searchable(c), tags[c.ID]...)...)
 		})
@@ -140,8 +157,11 @@ func newListing(ctx context.Context, r *analyzer.Report, q query) (*listing, err
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	compare := orders[q.order].compare
-	slices.SortFunc(l.connections, func(a, b *connection) int { return cmp.Or(compare(a, b), a.ID-b.ID) })
+	by := orders[q.order]
+	if by.measure != nil {
+		return l, l.sortByPace(ctx, by.measure)
+	}
+	slices.SortFunc(l.connections, func(a, b *connection) int { return cmp.Or(by.compare(a, b), a.ID-b.ID) })
 	if q.reversed {
 		slices.Reverse(l.connections)
 	}

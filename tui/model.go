@@ -99,6 +99,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.read("Keys", helpText)
 	case actCapture:
 		return m.read("Capture", func(t *theme, width int) []line { return captureText(t, &m.feed, width) })
+	case actTimeline:
+		return m.toggleTimeline()
 	case actGoTo:
 		return m.askFrame()
 	case actLinks, actEvents, actExchanges, actDatagrams:

@@ -38,9 +38,18 @@ func (o *overview) refresh() tea.Cmd {
 }
 
 func (o *overview) list() tea.Cmd {
-	r, q := o.m.feed.report, o.query
+	r, q, archive := o.m.feed.report, o.query, o.m.archive
+	var d *digest
+	if o.shown != nil && o.shown.report == r {
+		d = o.shown.digest
+	}
 	return start(o.m.workers, &o.listing,
-		func(ctx context.Context) (*listing, error) { return newListing(ctx, r, q) },
+		func(ctx context.Context) (*listing, error) {
+			if d == nil {
+				d = newDigest(r)
+			}
+			return newListing(ctx, archive, d, q)
+		},
 		func(l *listing, _ error) tea.Cmd { // It fails only when cancelled.
 			o.adopt(l)
 			return o.refresh()
@@ -241,6 +250,6 @@ func (o *overview) hints() []hint {
 			hints = append(hints, item.hint)
 		}
 	}
-	return append(hints, hint{actFocus, "pane"}, hint{actFilter, "filter"}, hint{actSortNext, "sort"}, hint{actExplain, "explain"},
+	return append(hints, hint{actFocus, "pane"}, hint{actFilter, "filter"}, hint{actSortNext, "sort"}, hint{actTimeline, "timeline"}, hint{actExplain, "explain"},
 		hint{actCopy, "copy filter"}, hint{actSave, "save"}, hint{actMark, "mark"}, hint{actGoTo, "go to frame"}, hint{actExport, "export"}, hint{actCapture, "capture"})
 }

@@ -3,17 +3,20 @@ package tui
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 )
 
 func listedIDs(t *testing.T, r *analyzer.Report, q query) []int {
 	t.Helper()
-	l, err := newListing(t.Context(), r, q)
+	l, err := newListing(t.Context(), newFakeArchive(), newDigest(r), q)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -106,6 +109,7 @@ func TestOrders(t *testing.T) {
 		"worst first": {2, 3, 1}, "oldest first": {1, 2, 3}, "by client": {1, 2, 3}, "by server": {1, 2, 3},
 		"longest first": {3, 2, 1}, "most packets first": {3, 2, 1}, "most data first": {3, 2, 1},
 		"most resends first": {3, 1, 2}, "by cause": {3, 2, 1},
+		"fastest first": {1, 3, 2}, "longest round trips first": {3, 2, 1}, "most time lost first": {2, 1, 3},
 	}
 	for i, o := range orders {
 		if diff := cmp.Diff(want[o.name], listedIDs(t, testReport(), query{order: i})); diff != "" {
@@ -114,6 +118,23 @@ func TestOrders(t *testing.T) {
 	}
 	if diff := cmp.Diff([]int{1, 3, 2}, listedIDs(t, testReport(), query{reversed: true})); diff != "" {
 		t.Errorf("reversed (-want +got):\n%s", diff)
+	}
+	byRate := slices.IndexFunc(orders, func(o order) bool { return o.column == "RATE" })
+	if diff := cmp.Diff([]int{3, 1, 2}, listedIDs(t, testReport(), query{order: byRate, reversed: true})); diff != "" {
+		t.Errorf("slowest first, and the unknown last (-want +got):\n%s", diff)
+	}
+}
+
+func TestOrdersAgreeWithTheCommandLine(t *testing.T) {
+	r := analyze(t, testenv.Pcap("rnr-beside-access-error/client.pcap"))
+	for _, measure := range view.Measures {
+		want := view.InOrder(r)
+		title := measure.Sort(r, want).Title
+		by := slices.IndexFunc(orders, func(o order) bool { return o.column == title })
+		l, err := newListing(t.Context(), captures{}, newDigest(r), query{order: by})
+		if err != nil || len(want) < 2 || !slices.Equal(l.connections, want) {
+			t.Errorf("%d connections by %s come in another order (%v)", len(want), measure.Name, err)
+		}
 	}
 }
 
@@ -174,11 +195,12 @@ func BenchmarkKey(b *testing.B) {
 }
 
 func BenchmarkListing(b *testing.B) {
-	r := crowdedReport(100_000)
+	a := newFakeArchive()
+	d := newDigest(crowdedReport(100_000))
 	for name, q := range map[string]query{"sorted": {}, "filtered": {filter: "192.0.2.9 healthy"}} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := newListing(context.Background(), r, q); err != nil {
+				if _, err := newListing(context.Background(), a, d, q); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -66,13 +66,17 @@ func (o *overview) verdict(s size) []line {
 	if err := o.m.feed.err; err != nil {
 		lines = append(lines, t.wrap(labelled(bad, "reading failed", err.Error()), s.width, 2)...)
 	}
-	for _, caveat := range o.shown.caveats {
-		if caveat.Label == "partial" && !o.m.feed.final {
-			continue // The verdict and the status both say so.
+	most := max(s.height/4, 2)
+	for _, remark := range o.shown.remarks {
+		switch {
+		case remark.Label == "partial" && !o.m.feed.final: // The verdict and the status both say so.
+		case remark.Alarming:
+			lines = append(lines, t.wrap(labelled(warning, remark.Label, remark.Text), s.width, 2)...)
+		case len(lines) < most:
+			lines = append(lines, labelled(quiet, remark.Label, remark.Text))
 		}
-		lines = append(lines, t.wrap(labelled(warning, caveat.Label, caveat.Text), s.width, 2)...)
 	}
-	if most := max(s.height/4, 2); len(lines) > most {
+	if len(lines) > most {
 		return append(lines[:most-1], inked(warning, fmt.Sprintf("  … %v shows the rest", actCapture)))
 	}
 	return lines
@@ -106,7 +110,7 @@ func (o *overview) connectionsPane(s size) []line {
 	}
 	const markWidth = 1
 	body := size{s.width, s.height - tableChrome}
-	table := fitTable(t, o.shown.query.columns(), connections, &o.connections, size{s.width - gutterWidth - markWidth, body.height})
+	table := fitTable(t, o.shown.columns(), connections, &o.connections, size{s.width - gutterWidth - markWidth, body.height})
 	rows := list{len(connections), func(i int) []line {
 		mark := blank(markWidth)
 		if o.marked[connections[i].ID] {

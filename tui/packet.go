@@ -107,7 +107,7 @@ func (p *packetPane) appendFields(fields []dissect.Field, parent string, depth i
 func (p *packetPane) act(a action) {
 	switch {
 	case len(p.rows) == 0:
-	case a == actBytesUp, a == actBytesDown:
+	case a == actScrollBack, a == actScrollOn:
 		p.bytes.scroll(a)
 	case a == actOpen, a == actMark:
 		if r := p.rows[p.cursor.at]; len(r.Fields) > 0 {

@@ -19,7 +19,7 @@ func overviewText(t *theme, r *analyzer.Report, c *connection, d *analyzer.Detai
 // parametersText sets what was declared beside what was observed, then the traffic and where the time went.
 func parametersText(t *theme, r *analyzer.Report, c *connection, d *analyzer.Detail, width int) []line {
 	var lines []line
-	for _, section := range view.Sections(c, d) {
+	for _, section := range slices.Concat(view.Sections(c, d), view.SpeedSections(r, c)) {
 		lines = append(lines, inked(strong, section.Title))
 		lines = append(lines, t.grid(append([][]string{section.Header}, section.Rows...), width, func(row int) ink {
 			switch {

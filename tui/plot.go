@@ -170,7 +170,7 @@ func (c *chart) draw(room size) []line {
 	}
 	return append(lines,
 		line{blank(margin), {"└" + strings.Repeat("─", area.width), quiet}},
-		line{blank(margin), {c.timeLabels(area.width + 1), quiet}})
+		line{blank(margin), {timeLabels(c.from, c.to, area.width+1), quiet}})
 }
 
 func (c *chart) row(position int64, height int) int {
@@ -195,10 +195,10 @@ func (c *chart) cells(area size) []line {
 	return cells
 }
 
-// timeLabels are in the ladder's own seconds, with the span between them.
-func (c *chart) timeLabels(width int) string {
-	left, right := fmt.Sprintf("%.6f", c.from.Seconds()), fmt.Sprintf("%.6f s", c.to.Seconds())
-	middle := "(" + words.Duration(c.to-c.from) + ")"
+// timeLabels are the seconds at both ends of an axis, with the span between them.
+func timeLabels(from, to time.Duration, width int) string {
+	left, right := fmt.Sprintf("%.6f", from.Seconds()), fmt.Sprintf("%.6f s", to.Seconds())
+	middle := "(" + words.Duration(to-from) + ")"
 	room := width - len(left) - len(right)
 	return left + words.Pad(words.PadLeft(middle, (room+words.Width(middle))/2), room) + right
 }

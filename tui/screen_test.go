@@ -32,7 +32,7 @@ func hostileReport(text string) *analyzer.Report {
 // Whatever is pressed, at any size and while the report changes, the viewer fills
 // the screen exactly and sends nothing but text and its own styles.
 func TestAnyKeysAtAnySize(t *testing.T) {
-	keys := strings.Fields("enter enter enter esc tab tab space pgdown pgup j j k g G n N / > < r m e h l 1 2 3 4 5 z w + - d [ ] y Y f i ? : L E u")
+	keys := strings.Fields("enter enter enter esc tab tab space pgdown pgup j j k g G n N / > < r m e h l 1 2 3 4 5 z w + - d [ ] y Y f i ? : L E u t b 6")
 	text := "a\x1b]0;title\x07\x1b[31m\n\u009b\u202e\xff " + strings.Repeat("x", 90)
 	rapid.Check(t, func(rt *rapid.T) {
 		ascii := rapid.Bool().Draw(rt, "ascii")

@@ -72,14 +72,14 @@ func (s *connectionScreen) nextHit(a action) tea.Cmd {
 }
 
 func (s *connectionScreen) stepThroughHits(a action) tea.Cmd {
-	hits := s.search.hits
+	hits, text := s.search.hits, s.search.text
 	if len(hits) == 0 {
 		among := "of this connection"
 		if s.ladder.ladder.Incomplete {
 			among = "that the analysis kept"
 		}
-		defer func() { s.search = search{} }()
-		return s.m.say("No packet %s matches %s.", among, s.search.text)
+		s.search = search{}
+		return s.m.say("No packet %s matches %s.", among, text)
 	}
 	index, onPacket := s.ladder.place()
 	at, onHit := slices.BinarySearch(hits, index)

@@ -57,9 +57,9 @@ func (s *split) act(a action) {
 		s.choose((s.chosen + 1) % n)
 	case actPanePrevious:
 		s.choose((s.chosen + n - 1) % n)
-	case actPane1, actPane2, actPane3, actPane4, actPane5:
+	case actPane1, actPane2, actPane3, actPane4, actPane5, actPane6:
 		s.choose(int(a - actPane1))
-	case actZoomIn, actZoomOut, actDirection, actBytesUp, actBytesDown:
+	case actZoomIn, actZoomOut, actDirection, actBurst, actScrollBack, actScrollOn:
 		s.side().act(a)
 	default:
 		if s.onSide {
@@ -119,11 +119,19 @@ func (s *split) view(t *theme, all size) []line {
 	}
 	// A plot or the pane in focus gets the larger share, and the side whatever the main one leaves.
 	share := all.height * 3 / 5
-	if _, isPlot := s.side().(*plotPane); s.onSide || isPlot {
+	if s.onSide || isChart(s.side()) {
 		share = max(all.height/4, 3)
 	}
 	main := s.mainLines(t, size{all.width, share})
 	return append(main, s.sideView(t, size{all.width, all.height - len(main)})...)
+}
+
+func isChart(p pane) bool {
+	switch p.(type) {
+	case *plotPane, *timelinePane:
+		return true
+	}
+	return false
 }
 
 func (s *split) mainView(t *theme, room size) []line { return t.box(s.mainLines(t, room), room) }

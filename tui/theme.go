@@ -46,7 +46,7 @@ func badIf(troubled bool) ink {
 }
 
 // asciiGlyphs stand in for what the viewer itself draws with.
-var asciiGlyphs = strings.NewReplacer("─", "-", "│", "|", "┊", ":", "┤", "+", "└", "+", "►", ">", "•", "o", "·", ".")
+var asciiGlyphs = strings.NewReplacer("─", "-", "│", "|", "┊", ":", "┤", "+", "└", "+", "┴", "+", "▲", "^", "►", ">", "•", "o", "·", ".")
 
 // theme turns lines into what the terminal is sent. It sets no background and
 // uses the standard colours only, so the user's own scheme keeps them readable.

@@ -23,7 +23,9 @@ func newTUICommand(e *env) *cobra.Command {
 		Short: "Browse findings, connections and packets in the terminal",
 		Long: `Opens the viewer: the verdict, the findings and the connections, worst first.
 Enter opens a connection's ladder, with the finding, the packet's fields and
-bytes, the parameters and a plot beside it. "?" lists the keys.
+bytes, the parameters and plots beside it. "/" filters and searches, ":" goes to
+a frame, "t" draws the job's rate against time, and "?" lists all keys. A capture
+with no connections opens on the fabric: links, events, MADs and datagrams.
 
 It opens at once and fills in while it reads. Packets are read back from the
 file when they are wanted, so on a pipe it shows only those that the analysis
@@ -50,6 +52,7 @@ func (f *tuiFlags) run(ctx context.Context, e *env, args []string) error {
 	if os.Getenv("TERM") == "dumb" {
 		return usagef(`the viewer cannot draw while TERM is "dumb"; use "report" and "show"`)
 	}
+	collectAt(writingGCPercent) // Drawing, like writing, makes nothing but garbage.
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	files, err := analyzer.Open(ctx, names, f.analysis.options())
