@@ -70,7 +70,7 @@ func (o *overview) adopt(l *listing) {
 	o.connections.settle(row, len(l.connections))
 	o.menu.settle(o.menu.at, len(l.menu))
 	if len(l.report.Findings) == 0 || !o.touched {
-		o.onFindings = len(l.report.Findings) > 0 && (len(l.connections) == 0 || l.report.Findings[0].Severity != analyzer.SeverityNote)
+		o.onFindings = len(l.report.Findings) > 0 && (len(l.connections) == 0 || view.Leads(&l.report.Findings[0]))
 	}
 }
 
