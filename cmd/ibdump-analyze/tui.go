@@ -46,6 +46,9 @@ func (f *tuiFlags) run(ctx context.Context, e *env, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := needPackets(names); err != nil {
+		return err
+	}
 	if !isTerminal(e.stdout) {
 		return usagef(`the viewer needs a terminal; use "ssh -t", or "report" and "show" in a pipeline`)
 	}
