@@ -170,6 +170,13 @@ func TestSearchLooksInsideFolds(t *testing.T) {
 	d.press("/", "NAK", "enter").shows("No packet of this connection matches NAK.").lacks("searching")
 }
 
+func TestStorageCommandsShowAndCanBeSearchedFor(t *testing.T) {
+	client, server := testenv.Pcap("nvme-fine/client.pcap"), testenv.Pcap("nvme-fine/server.pcap")
+	for _, files := range [][]string{{client}, {client, server}} {
+		openFiles(t, files...).press("enter", "/", "nvme read reply", "enter").pointsAt("NVMe Read reply")
+	}
+}
+
 func TestEscapeEndsASearch(t *testing.T) {
 	d := open(t, testReport(), small).press("enter", "/", "resent !later", "enter").pointsAt(" 46 ").shows("searching for resent")
 	d.press("esc", "n").shows("Evidence 3 of 3.")

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -23,6 +23,9 @@ type link struct {
 var linkCatalog = &catalog[link]{
 	name: "Links",
 	summary: func(r *analyzer.Report) string {
+		if len(r.Subnets) == 1 && len(r.Subnets[0].Links) > 0 {
+			return view.FabricSummary(&r.Subnets[0])
+		}
 		return countInSubnets(r, "link", func(s *analyzer.Subnet) int { return len(s.Links) })
 	},
 	rows: links,
@@ -31,7 +34,7 @@ var linkCatalog = &catalog[link]{
 			{title: "FROM", elastic: true, cell: func(l *link) string { return l.from }},
 			{title: "TO", elastic: true, cell: func(l *link) string { return l.to }},
 			{title: "STATE", cell: func(l *link) string { return l.State }},
-			{title: "RATE", spare: 2, cell: func(l *link) string { return strings.TrimSpace(l.Width + " " + l.Speed) }},
+			{title: "RATE", spare: 2, cell: func(l *link) string { return view.LinkRate(l.Link) }},
 			{title: "DOWNS", right: true, spare: 1, cell: func(l *link) string { return words.Number(l.Downs) }},
 			{title: "SUSPECTED OF", cell: func(l *link) string { return l.suspect }, ink: func(l *link) ink { return badIf(l.suspect != "") }},
 		}
