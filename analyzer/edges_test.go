@@ -117,10 +117,10 @@ func checkParts(t *testing.T, whole recording, parts iter.Seq2[string, recording
 		for _, f := range r.Findings {
 			known := slices.ContainsFunc(all.Findings, func(w analyzer.Finding) bool { return w.Check == f.Check })
 			switch {
-			case f.Severity == analyzer.SeverityNote:
+			case f.Severity == analyzer.SeverityNote, known: // a part may lack what showed it to be harmless
 			case healthy:
 				t.Fatalf("%s: a healthy capture gets %s %s: %s", name, f.Severity, f.Check, f.Headline)
-			case !known && f.Confidence == analyzer.ConfidenceCertain:
+			case f.Confidence == analyzer.ConfidenceCertain:
 				t.Fatalf("%s: %s is certain, and the whole gives %v: %s", name, f.Check, faultList(all), f.Headline)
 			}
 		}

@@ -13,7 +13,7 @@ var ackTimeoutTooShort = Check{
 		if c.Topic == evidence.Silence {
 			return claim(evidence.All(c.WaitedLongEnough().Not(), evidence.Is(c.Outcome != evidence.CutShort))).favoured(true)
 		}
-		return claim(c.ResponsesOnlyLate(), c.Whole())
+		return claim(c.ResponsesOnlyLate(), c.LatenessIsPlain())
 	},
 	Say: func(c *Case, t *Text) {
 		s := c.Stall

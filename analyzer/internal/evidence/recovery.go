@@ -135,6 +135,14 @@ func (c *Case) ResponsesOnlyLate() Fact {
 	return All(Is(duplicates > 0 && home.Lost == 0), Unsure(Elsewhere))
 }
 
+// LatenessIsPlain is whether no missed packet could have made the responses look late.
+// At the receiver, a retry that the sniffer misses leaves one response too many.
+func (c *Case) LatenessIsPlain() Fact {
+	_, compared := c.endedThere()
+	often := c.Showed(record.SpuriousTimeout).Count > 1 && c.Showed(record.DuplicateRequest).Count == 0
+	return All(c.Whole(), Proven(often || compared, TooFew))
+}
+
 // Overtaken is whether the packets that the receiver asked for again all arrived after all.
 func (c *Case) Overtaken() (sign, proof Fact) {
 	if !c.Retransmitted() || c.IWARP() {

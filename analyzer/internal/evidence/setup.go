@@ -126,9 +126,9 @@ func (c *Case) streamSetupCase() *Case {
 		return confirming.judged()
 	case mpa != nil:
 		return mpa
-	case lastSYN.Seen():
+	case connecting.Stall.Cost() >= shortestSYNTimer:
 		return connecting.ended(Recovered)
-	case lastSYNACK.Seen():
+	case confirming.Stall.Cost() >= shortestSYNTimer:
 		return confirming.ended(Recovered)
 	}
 	return nil

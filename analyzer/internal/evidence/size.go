@@ -98,7 +98,7 @@ func (c *Case) responseSizes() Sizes {
 		z.Lost, z.Passed, z.Estimated = z.Passed, 0, false
 		z.Suspicious, z.Decisive = All(Is(z.Lost > standardMTU), Unsure(Elsewhere)), Unsure(Elsewhere)
 	case s.Incomplete && s.Witness.Opcode.Operation() == bth.ReadResponseLast && (z.Lost > z.Passed || int(s.Witness.Size) < z.Passed && c.lossless()):
-		z.Suspicious, z.Decisive = All(shownBy(s.Witness), c.Persists()), shownBy(s.Witness)
+		z.Suspicious, z.Decisive = All(shownBy(s.Witness), c.Persists()), All(shownBy(s.Witness), c.Whole())
 	case c.Peer().Requests.MTU != 0 || z.Lost <= max(z.Passed, alwaysCarried) || c.RetriesAnswered().Truth == No:
 	case sent > max(z.Passed, standardMTU):
 		z.Lost, z.Estimated = sent, false

@@ -70,8 +70,8 @@ func (f *flow) asksAnew(s *record.Sample, original record.Moment, oneTooMany boo
 	switch {
 	case f.pairing <= record.Guessed && original.Before(f.hostPair.lastNAK):
 		return true // the NAK may have been put down to another QP
-	case oneTooMany && f.recovery != nil && f.recovery.open != nil:
-		return true // an overtaken original, and then its retransmission
+	case oneTooMany && f.recovery != nil && (f.recovery.open != nil || f.recovery.latest().wasMissing(s.PSN)):
+		return true // an overtaken original and its retransmission, in either order
 	case f.setup == nil:
 		return false
 	}
