@@ -108,7 +108,7 @@ func (b *builder) page(l *ladder.Ladder, open bool) page {
 		Costs:    costs(c, detail.TimeLost),
 	}
 	detail.TimeLost = nil // It is drawn as bars, so it needs no table.
-	p.Sections = view.Sections(c, &detail)
+	p.Sections = append(view.SpeedSections(b.report, c), view.Sections(c, &detail)...)
 	for i := range l.Rows {
 		p.Rungs = append(p.Rungs, rungOf(l, &l.Rows[i]))
 	}

@@ -77,6 +77,14 @@ func TestWithoutConnectionsTheFabricLeads(t *testing.T) {
 	}
 }
 
+func TestASilentHostsLinkIsMarked(t *testing.T) {
+	r := read(t, testenv.Path("testdata", "fabric", "host-silent.pcap.gz"))
+	wires, culprit := newTopology(&r.Subnets[0]).draw().Wires, r.Findings[0].Suspects[0]
+	if len(wires) != 1 || !wires[0].Suspect || !strings.Contains(wires[0].Tooltip(), fmt.Sprintf("%s port %d ", culprit.Name, culprit.Port)) {
+		t.Errorf("%+v is suspected, and the wires are %+v", culprit, wires)
+	}
+}
+
 func TestLongNamesKeepBothEnds(t *testing.T) {
 	for label, want := range map[string]string{
 		"leaf1": "[{0 leaf1 }]", "gpu-node-0017 mlx5_0": "[{-7 gpu-node-0017 } {7 mlx5_0 }]",

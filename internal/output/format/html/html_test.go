@@ -127,7 +127,11 @@ func TestAReportWithoutPacketsSaysSo(t *testing.T) {
 
 func TestBurstsFarApartEachGetAPlot(t *testing.T) {
 	parse(t, render(t, twoBursts(t))).wants(t, "OK: .* Rate of the whole job .* mean of 96.2 ms",
-		"Burst 1 of 2: 205 kB in (2|1.9.) ms", "Burst 2 of 2: 205 kB in .* 10.003")
+		"Burst 1 of 2: 205 kB in (2|1.9.) ms", "Burst 2 of 2: 205 kB in .* 10.003", "Hosts host .* 10.0.0.1 0 B 410 kB")
+}
+
+func TestCommandsAreTimed(t *testing.T) {
+	parse(t, render(t, recorded(t, "ok-nvme/client.pcap"))).wants(t, `Commands protocol command answered .* nvme Read \d+`)
 }
 
 func TestAFindingIsMarkedWhenItBegan(t *testing.T) {

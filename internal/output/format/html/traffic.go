@@ -25,7 +25,11 @@ type traffic struct {
 	Whole  plot
 	Bursts []plot
 	// Calm unfolds the bursts, which would stand between a fault and its ladder.
-	Calm bool
+	Calm   bool
+	Totals []view.Remark
+	// Sections are shown, and Further ones folded.
+	Sections, Further []view.Section
+	Notes             []string
 }
 
 func (b *builder) traffic() template.HTML {
@@ -36,7 +40,21 @@ func (b *builder) traffic() template.HTML {
 	start, end := view.Span(b.report)
 	t := traffic{
 		Whole: b.ratePlot("Rate of the whole job", &stats.Total, start, end), Bursts: b.burstPlots(&stats.Total, end.Sub(start)),
-		Calm: view.Story(b.report) == "",
+		Calm: view.Story(b.report) == "", Totals: view.Totals(b.report, &stats.Total), Notes: []string{"A peak is the rate of the busiest millisecond."},
+	}
+	sections, leftOut := view.StatsSections(b.report, stats, false)
+	for _, s := range sections {
+		if s.Title == "Hosts" || s.Title == "Commands" {
+			t.Sections = append(t.Sections, s)
+		} else {
+			t.Further = append(t.Further, s)
+		}
+	}
+	if stats.Total.Estimated {
+		t.Notes = append(t.Notes, view.EstimateNote+".")
+	}
+	if len(leftOut) > 0 {
+		t.Notes = append(t.Notes, "The tables have the busiest. `ibdump-analyze stats --all` has "+words.List(leftOut)+".")
 	}
 	markup, kept := b.fit("traffic", trafficBudget, 1, func(int) any { return t })
 	if kept == 0 {
