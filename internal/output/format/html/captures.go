@@ -74,7 +74,7 @@ func hostsNear(r *analyzer.Report) []string {
 	}
 	for _, relation := range r.Relations {
 		if relation.Kind == analyzer.RelationRotated {
-			for _, part := range relation.Captures[1:] {
+			for _, part := range relation.Captures {
 				hosts[part] = hosts[relation.Captures[0]]
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/output/view"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
@@ -129,17 +130,10 @@ func (t *topology) shape(p *place) shape {
 }
 
 func describeNode(n *analyzer.Node) string {
-	parts := []string{n.Label}
-	if n.GUID != "" && n.GUID != n.Label {
-		parts = append(parts, "GUID "+n.GUID)
+	if n.Suspect == "" {
+		return view.NodeTitle(n)
 	}
-	if len(n.LIDs) > 0 {
-		parts = append(parts, "LID "+strconv.Itoa(int(n.LIDs[0])))
-	}
-	if n.Suspect != "" {
-		parts = append(parts, "suspected of "+n.Suspect)
-	}
-	return strings.Join(parts, ", ")
+	return view.NodeTitle(n) + ", suspected of " + n.Suspect
 }
 
 // connect draws one line for all the links between two places. The worst of them gives it its look.

@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/ladder"
@@ -68,7 +67,7 @@ func portName(s *analyzer.Subnet, end *analyzer.LinkEnd) string {
 
 func linkState(l *analyzer.Link) string {
 	state := l.State
-	if rate := strings.TrimSpace(l.Width + " " + l.Speed); rate != "" {
+	if rate := view.LinkRate(l); rate != "" {
 		state += ", " + rate
 	}
 	if l.Downs > 0 {
@@ -82,7 +81,7 @@ func describeLink(s *analyzer.Subnet, l *analyzer.Link) string {
 }
 
 func timeline(r *analyzer.Report, s *analyzer.Subnet) view.Section {
-	events := s.Timeline
+	events := view.FoldedTimeline(s)
 	table := view.Section{Title: words.Count(len(events), "event"), Header: []string{"time (UTC)", "frame", "what happened"}}
 	if len(events) > maxEvents {
 		table.Title = "the last " + words.Number(maxEvents) + " of " + table.Title
