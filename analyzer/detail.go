@@ -43,15 +43,12 @@ func (c *Connection) Detail() Detail {
 	return d
 }
 
-// capturesOf returns the files of a vantage point from the connection's first to its last.
+// capturesOf returns the files of a vantage point that were capturing during the connection.
 func capturesOf(v join.View) (captures []int) {
 	for i := range v.At.Files {
-		index := v.At.Files[i].Capture
-		if len(captures) > 0 || index == v.First.Frame.Capture() {
-			captures = append(captures, index)
-		}
-		if index == v.Last.Frame.Capture() {
-			break
+		f := &v.At.Files[i]
+		if f.Capture == v.First.Frame.Capture() || f.Capture == v.Last.Frame.Capture() || f.First.Time < v.Last.Time && v.First.Time < f.Last.Time {
+			captures = append(captures, f.Capture)
 		}
 	}
 	return captures

@@ -104,7 +104,17 @@ func (r *Report) Total() Figures {
 	return total.figures()
 }
 
+// Delivered returns the Bytes of [Report.ConnectionStats], for less work.
+func (r *Report) Delivered(c *Connection) uint64 {
+	if r.window == (window{}) || r.Saved {
+		return c.Bytes
+	}
+	both := c.outflows(r.window)
+	return whole(both[record.Client].bytes + both[record.Server].bytes)
+}
+
 // Stats works out the figures of the report's connections. After [Report.Select], they keep to its Since and Until.
+// A report that is Saved has none.
 func (r *Report) Stats() *Stats {
 	type pair struct{ from, to string }
 	type path struct {

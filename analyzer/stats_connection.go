@@ -60,6 +60,9 @@ const (
 func (r *Report) ConnectionStats(c *Connection) ConnectionStats {
 	start, end, part := r.window.clip(c.Start.UnixNano(), c.End.UnixNano())
 	stats := ConnectionStats{ID: c.ID, Client: c.Client, Server: c.Server, Duration: time.Duration(end - start)}
+	if r.Saved {
+		return stats
+	}
 	senders := c.outflows(r.window)
 	var both sum
 	for role := range senders {

@@ -1,6 +1,7 @@
 package analyzer_test
 
 import (
+	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -317,6 +318,23 @@ func TestFiguresAddUp(t *testing.T) {
 			if got := []uint64{stats.Total.Bytes, sent, received, drawn}; slices.Min(got) != bytes || slices.Max(got) != bytes {
 				t.Errorf("total, sent, received and drawn are %v, and the connections have %d", got, bytes)
 			}
+		}
+	})
+}
+
+func TestFiguresSurviveABadClock(t *testing.T) {
+	w, _, _ := twoBursts()
+	all := recording(w.Frames())
+	rapid.Check(t, func(t *rapid.T) {
+		frames := slices.Clone(all[:600])
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(frames)-1), 1, 200).Draw(t, "frames") {
+			frames[i].Time = time.Unix(0, rapid.Int64().Draw(t, "time"))
+		}
+		r := frames.analyzed()
+		stats, c := r.Stats(), r.ConnectionStats(&r.Connections[0])
+		stats.Timeline.Rates(dialogue.Start, w.Now(), 10)
+		if _, err := json.Marshal([]any{stats, c}); err != nil || stats.Total.Bytes != 120*4096 || stats.Total.Rate < 0 {
+			t.Fatalf("%d bytes at %v: %v", stats.Total.Bytes, stats.Total.Rate, err)
 		}
 	})
 }

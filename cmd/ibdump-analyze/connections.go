@@ -44,6 +44,9 @@ active, the p99 of round trips, or the time lost to stalls.`,
 	_ = cmd.RegisterFlagCompletionFunc("verdict", cobra.FixedCompletions(verdictNames, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return output.run(cmd.Context(), e, args, func(_ context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
+			if r.Saved && (order == "rate" || order == "latency") {
+				return usagef("a saved report has no figure to sort by %s; run this on the captures", order)
+			}
 			e.warnAboutRows(r, o)
 			list := view.InOrder(r)
 			if order == "worst" {

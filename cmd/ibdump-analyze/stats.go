@@ -47,6 +47,9 @@ Bytes come from sequence numbers, so they hold when the sniffer drops packets.
 			return usagef(`stats has no %s format; "%s report -o %s" makes a page with the rates`, name, program, output.path)
 		}
 		return output.run(cmd.Context(), e, args, func(ctx context.Context, w io.Writer, r *analyzer.Report, o view.Options) error {
+			if r.Saved {
+				return usagef("a saved report has no figures; run stats on the captures")
+			}
 			if o.All = all; format.Stats[i].RowsOnly {
 				e.warnAboutRows(r, o)
 			}

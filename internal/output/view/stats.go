@@ -46,10 +46,28 @@ func Traffic(r *analyzer.Report, summary Summary) []Remark {
 	if summary.Verdict.Rank() >= analyzer.VerdictStalled.Rank() {
 		return nil
 	}
+	if len(r.Connections) > quickToTotal {
+		return roughTraffic(r)
+	}
 	if total := r.Total(); total.Bytes > 0 {
 		return []Remark{{Label: "moved", Text: Moved(&total)}}
 	}
 	return nil
+}
+
+// quickToTotal is as many connections as take some 10 ms to add up.
+const quickToTotal = 1 << 14
+
+// roughTraffic is Traffic from the list of connections alone.
+func roughTraffic(r *analyzer.Report) []Remark {
+	var bytes uint64
+	for i := range r.Connections {
+		bytes += r.Delivered(&r.Connections[i])
+	}
+	if bytes == 0 {
+		return nil
+	}
+	return []Remark{{Label: "moved", Text: "about " + words.Bytes(bytes) + `; "stats FILE" has the rates and round trips`}}
 }
 
 // Totals describes all the traffic of a report, a line a figure.

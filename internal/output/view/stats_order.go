@@ -24,7 +24,7 @@ type Column struct {
 }
 
 var byBytes = Measure{"bytes", "DATA", func(n float64) string { return words.Bytes(uint64(n)) }, func(r *analyzer.Report, c *analyzer.Connection) float64 {
-	return float64(r.ConnectionStats(c).Bytes)
+	return float64(r.Delivered(c))
 }}
 
 // Measures lists them all.
