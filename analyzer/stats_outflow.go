@@ -107,7 +107,7 @@ func (s *outflow) place(v join.View, r record.Role, clocks join.Clocks, w window
 	if side.Wire.Fabric == packet.RoCEv2 {
 		s.port = side.Wire.SrcPort
 	}
-	if s.usage = side.Usage; s.usage != nil && s.placeBuckets(own.Anomalies.Open != nil || own.Anomalies.FatalNAK != nil, onReportClock(v, clocks), w) {
+	if s.usage = side.Usage; s.usage != nil && s.placeBuckets(a.Open != nil || a.FatalNAK != nil, &v.At.Busy, onReportClock(v, clocks), w) {
 		return
 	}
 	first, last, waits := own.First, own.Progress, own.Latency.Sum
@@ -126,12 +126,15 @@ func (s *outflow) place(v join.View, r record.Role, clocks join.Clocks, w window
 	active := record.ActiveTime(from, to, uint64(s.packets), waits)
 	start, end, part := w.clip(from, max(from, to))
 	s.scale(part, part, part, part, part)
-	s.even, s.waiting = span{start, end, scaled(active, part), s.bytes}, scaled(min(waits, active), part)
+	s.even, s.waiting = span{from: start, to: end, active: scaled(active, part), bytes: s.bytes}, scaled(min(waits, active), part)
+	if s.even.spells = float64(record.Spells(start, end, s.even.active, whole(s.messages))); s.even.spells > 0 {
+		s.even.busy = v.At.Busy.Share(first.Time, last.Time)
+	}
 	s.approximate, s.estimated = s.packets > 1, s.estimated || part > 0 && part < 1
 }
 
 // placeBuckets is place for a side that was measured. It reports whether the timeline has the sender's data.
-func (s *outflow) placeBuckets(unfinished bool, clock func(int64) int64, w window) bool {
+func (s *outflow) placeBuckets(unfinished bool, busy *record.Busy, clock func(int64) int64, w window) bool {
 	buckets := s.usage.Timeline.Buckets
 	var all, within counts
 	var unseen float64
@@ -165,7 +168,7 @@ func (s *outflow) placeBuckets(unfinished bool, clock func(int64) int64, w windo
 		within.bytes, s.estimated = within.bytes+bytes*part, s.estimated || part < 1 && bytes > 0
 		s.sending, s.waiting = s.sending+scaled(b.Sending, part), s.waiting+scaled(b.Waiting, part)
 		if s.bytes > 0 {
-			s.spans = append(s.spans, span{start, end, scaled(b.Active, part), bytes * part})
+			s.spans = append(s.spans, span{start, end, scaled(b.Active, part), bytes * part, float64(b.Spells) * part, busy.Share(b.From, b.To)})
 		}
 	}
 	s.packets = max(s.packets, all.packets) // with READ responses

@@ -13,6 +13,8 @@ type span struct {
 	from, to int64
 	active   time.Duration
 	bytes    float64
+	// spells counts the idle spells in it, and busy is the share of its time in which any flow at all was active.
+	spells, busy float64
 }
 
 // maxEvenSpans bounds what a sum keeps of the senders that have no timeline.
@@ -27,12 +29,14 @@ type sum struct {
 	// even holds those without a timeline, 1<<doublings to a span. They come in the order that they began.
 	even              []span
 	doublings, evenly int
+	flows             int
 }
 
 func (t *sum) add(s *outflow) {
 	if s.packets == 0 && s.bytes == 0 {
 		return
 	}
+	t.flows++
 	t.bytes, t.messages, t.packets, t.roundTrips = t.bytes+s.bytes, t.messages+s.messages, t.packets+s.packets, t.roundTrips+s.roundTrips
 	t.resent, t.marked, t.cnps = t.resent+s.resent, t.marked+s.marked, t.cnps+s.cnps
 	t.estimated, t.approximate = t.estimated || s.estimated, t.approximate || s.approximate
@@ -70,6 +74,11 @@ func (t *sum) addEven(s span) {
 }
 
 func (s *span) absorb(other span) {
+	if other.spells == 0 && other.from > s.to {
+		other.spells, other.busy = 1, 1
+	}
+	s.busy = share(s.busy*s.spells+other.busy*other.spells, s.spells+other.spells)
+	s.spells += other.spells
 	s.from, s.to, s.bytes = min(s.from, other.from), max(s.to, other.to), s.bytes+other.bytes
 	s.active = min(s.active+other.active, time.Duration(s.to-s.from))
 }
@@ -92,18 +101,10 @@ func (t *sum) figures() Figures {
 			f.Messages.Mean = t.sizes.Max // which an estimate, or a message that was not delivered, would blur
 		}
 	}
-	// Senders that are active at once count once. A packet that stands alone took no time that the capture shows.
 	var timed float64
-	var until int64
-	for i, s := range spans {
-		if i == 0 || until < s.from {
-			until = s.from
-		}
-		if end := s.from + int64(s.active); end > until {
-			f.Active, until = f.Active+time.Duration(end-until), end
-		}
-		if s.active > 0 {
-			timed += s.bytes
+	if f.Active, timed = activeTime(spans); t.flows > len(record.Roles) {
+		if turns := takingTurns(spans); turns > f.Active {
+			f.Active, timed, f.Approximate = turns, t.bytes, true
 		}
 	}
 	steps := flatten(spans)
@@ -112,4 +113,37 @@ func (t *sum) figures() Figures {
 		f.PeakRate = max(f.Rate, peakOf(steps))
 	}
 	return f
+}
+
+// activeTime returns the time in which any of some spans, in order, was active, if their idle spells coincide.
+// The bytes leave out packets that stand alone, which took no time that the capture shows.
+func activeTime(spans []span) (active time.Duration, bytes float64) {
+	for len(spans) > 0 {
+		from, until, run := spans[0].from, spans[0].from, 0.0
+		for first := true; len(spans) > 0 && (first || spans[0].from-until <= int64(record.IdleSpell)); first, spans = false, spans[1:] {
+			until, run = max(until, spans[0].from+int64(spans[0].active)), run+spans[0].bytes
+		}
+		if until > from {
+			active, bytes = active+time.Duration(until-from), bytes+run
+		}
+	}
+	return active, bytes
+}
+
+// takingTurns is the active time if the spans' idle spells do not coincide: each burst then keeps
+// the rest from being idle for a while, though for no more than the capture as a whole was busy.
+func takingTurns(spans []span) time.Duration {
+	var reach []span
+	var spells, busy, covered, all float64
+	for _, s := range spans {
+		if s.spells > 0 {
+			reach = append(reach, span{from: s.from, to: s.to, bytes: float64(s.active) + s.spells*float64(record.IdleSpell)})
+			spells, busy = spells+s.spells, busy+s.busy*s.spells
+		}
+	}
+	for _, step := range flatten(reach) {
+		length := float64(step.to - step.from)
+		covered, all = covered+min(step.bytes, length), all+length
+	}
+	return time.Duration(min(covered, all*share(busy, spells)))
 }

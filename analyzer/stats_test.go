@@ -338,3 +338,23 @@ func TestFiguresSurviveABadClock(t *testing.T) {
 		}
 	})
 }
+
+func TestManyFlowsAreActiveWhileAnyIs(t *testing.T) {
+	// Each flow rests for most of the time, and has more bursts than its timeline has room for.
+	const flows, rounds = 100, 150
+	for name, rest := range map[string]time.Duration{"taking turns": 0, "resting together": 20 * time.Millisecond} {
+		w := dialogue.New(dialogue.RoCEv2)
+		var clients []*dialogue.QP
+		for range flows {
+			client, _ := w.Pair(w.Host(1), w.Host(2))
+			clients = append(clients, client)
+		}
+		for range rounds {
+			for _, c := range clients {
+				c.Peer.Ack(c.Send(64))
+			}
+			w.Wait(rest)
+		}
+		near(t, name, recording(w.Frames()).analyzed().Stats().Hosts[0].Rate, 64/(2*dialogue.Step).Seconds(), 0.1)
+	}
+}

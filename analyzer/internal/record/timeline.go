@@ -1,6 +1,7 @@
 package record
 
 import (
+	"math"
 	"slices"
 	"time"
 )
@@ -33,9 +34,12 @@ type Bucket struct {
 	From, To int64
 	// Active is its time but for idle spells. Sending and Waiting, for a response, are parts of that.
 	Active, Sending, Waiting time.Duration
+	// Spells counts the idle spells inside it.
+	Spells uint32
 	// Bytes of data were seen for the first time, and Unseen more packets of data are known to have passed.
-	Bytes, Unseen                 uint64
-	Packets, Resent, Marked, CNPs uint64
+	Bytes, Unseen        uint64
+	Packets              uint64
+	Resent, Marked, CNPs uint32
 	// Typical is drawn evenly from the RoundTrips.
 	RoundTrips     uint64
 	Typical, Worst RoundTrip
@@ -55,6 +59,9 @@ func (b *Bucket) AddRoundTrips(n uint64, typical, worst RoundTrip) {
 }
 
 func (b *Bucket) absorb(next *Bucket) {
+	if b.Spells += next.Spells; b.To < next.From {
+		b.Spells++
+	}
 	b.To, b.Active, b.Sending, b.Waiting = next.To, b.Active+next.Active, b.Sending+next.Sending, b.Waiting+next.Waiting
 	b.Bytes, b.Unseen, b.Packets = b.Bytes+next.Bytes, b.Unseen+next.Unseen, b.Packets+next.Packets
 	b.Resent, b.Marked, b.CNPs = b.Resent+next.Resent, b.Marked+next.Marked, b.CNPs+next.CNPs
@@ -93,6 +100,9 @@ func (t *Timeline) Extend(now int64, active time.Duration, budget *int) *Bucket 
 			return b
 		}
 		if active = min(active, time.Duration(now-b.To)); t.joins(b, now-int64(active), now) {
+			if int64(active) < now-b.To {
+				b.Spells++
+			}
 			b.To, b.Active = now, b.Active+active
 			return b
 		}
@@ -112,8 +122,8 @@ func (t *Timeline) joins(b *Bucket, from, to int64) bool {
 func (t *Timeline) makeRoom(budget *int) {
 	size := cap(t.Buckets)
 	switch {
-	case size == 0:
-		t.Buckets, t.width = make([]Bucket, 0, freeBuckets), finestWidth
+	case size < freeBuckets:
+		t.Buckets, t.width = append(make([]Bucket, 0, freeBuckets), t.Buckets...), max(t.width, finestWidth)
 		return
 	case size < MaxBuckets && (growth-1)*size <= *budget:
 		*budget -= (growth - 1) * size
@@ -148,4 +158,9 @@ func ActiveTime(from, to int64, packets uint64, waits time.Duration) time.Durati
 		return min(span, waits)
 	}
 	return span
+}
+
+// Spells estimates how many idle spells such a span has, if its messages were spread evenly.
+func Spells(from, to int64, active time.Duration, messages uint64) uint32 {
+	return uint32(min(messages, uint64(max(0, time.Duration(to-from)-active)/IdleSpell), math.MaxUint32))
 }

@@ -46,7 +46,10 @@ func carries(op iwarp.Opcode) (record.Verb, bool) {
 func (s *stream) measureSegment(p *packet.Packet, next uint32) {
 	e, own, meters := &s.event, &s.sides[s.event.From], &s.owner.Meters
 	own.stream += uint64(own.next - next)
-	if p.PayloadLen == 0 || own.meter == nil && (s.owner.Replay || !meters.Admits(own.requests.Packets)) {
+	if p.PayloadLen == 0 {
+		return
+	}
+	if meters.Tick(e.Time); own.meter == nil && (s.owner.Replay || !meters.Admits(own.requests.Packets)) {
 		return
 	}
 	if own.meter == nil {

@@ -1,6 +1,11 @@
 package meter
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+import (
+	"slices"
+	"time"
+
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+)
 
 // These limits hold for each vantage point. docs/stats.md lists them for users.
 const (
@@ -21,6 +26,35 @@ type Budget struct {
 	made, open int
 	// buckets is the room that the open timelines may still take, and kept what the finished hold.
 	buckets, kept int
+	// busy holds the runs of data before the latest, which lasts from began to last. It has drawn on busyBuckets.
+	began, last int64
+	busy        record.Timeline
+	busyBuckets int
+}
+
+// Tick notes a packet of any flow, measured or not.
+func (b *Budget) Tick(now int64) {
+	if now-b.last > int64(record.IdleSpell) {
+		b.wake(now)
+	}
+	b.last = now
+}
+
+func (b *Budget) wake(now int64) {
+	if b.began == 0 {
+		b.busyBuckets = record.MaxBuckets
+	} else {
+		b.busy.Extend(b.last, time.Duration(max(0, b.last-b.began)), &b.busyBuckets)
+	}
+	b.began = now
+}
+
+// Busy returns when there were packets.
+func (b *Budget) Busy() record.Busy {
+	ended := *b
+	ended.busy.Buckets = slices.Clone(b.busy.Buckets)
+	ended.wake(0)
+	return record.BusyOf(&ended.busy)
 }
 
 // Admits reports whether a flow that has sent so many packets is to be measured.
@@ -37,6 +71,7 @@ func (b *Budget) New(since, now int64, packets, bytes uint64) *Meter {
 	m := &Meter{budget: b}
 	if bytes > 0 {
 		bucket := m.usage.Timeline.Extend(now, record.ActiveTime(since, now, packets, 0), &b.buckets)
+		bucket.Spells = record.Spells(since, now, bucket.Active, packets)
 		bucket.From, bucket.Packets, bucket.Bytes = min(since, now), packets, bytes
 	}
 	return m

@@ -1,14 +1,17 @@
 package rc
 
 import (
+	"cmp"
+
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/track/meter"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
 
-// measured reports whether a flow has a meter, or is due one.
+// measured notes that a flow is sending, and reports whether it has a meter or is due one.
 func (t *Tracker) measured(f *flow) bool {
+	t.Meters.Tick(t.Counts.Last.Time)
 	return f.meter != nil || !t.Replay && t.Meters.Admits(f.packets)
 }
 
@@ -18,7 +21,8 @@ func (t *Tracker) meterOf(f *flow, now int64) *meter.Meter {
 		if g := f.peer; g != nil && g.oneSided != nil {
 			bytes += min(g.requests.Verbs[record.Read].Bytes, g.oneSided.got*largestMTU)
 		}
-		f.meter = t.Meters.New(f.first.Time, now, f.packets, bytes)
+		packets := cmp.Or(f.requests.Packets, f.packets, 1) - 1 // but for this one
+		f.meter = t.Meters.New(f.first.Time, now, packets, bytes)
 	}
 	return f.meter
 }
