@@ -15,6 +15,7 @@ type Snapshot struct {
 	// Holes are those that may touch any connection.
 	Holes Holes
 	Pairs map[HostPair]Traffic
+	Busy  Busy
 	Ethernet
 	Subnet
 	Sampled Sampled

@@ -11,6 +11,7 @@ import (
 // Snapshot returns the state of tracking, which can then go on.
 func (t *Tracker) Snapshot() *record.Snapshot {
 	s := &record.Snapshot{Now: t.now, Forgotten: t.forgotten, Holes: slices.Clone(t.ledger.Holes)}
+	s.Busy = t.ledger.Meters.Busy()
 	if t.cut.Count > 0 {
 		s.Holes.Add(t.cut)
 	}
