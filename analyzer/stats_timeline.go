@@ -100,15 +100,18 @@ func coarsen(steps []span) Timeline {
 	return t
 }
 
-// peakTime is long enough to even out the jitter of software timestamps.
-const peakTime = time.Millisecond
+// A peak lasts long enough to even out the jitter of software timestamps, and for one packet more or less not to matter.
+const (
+	peakTime    = time.Millisecond
+	peakPackets = 16
+)
 
-// peakOf returns the bytes a second in the busiest peakTime that begins with a step.
-func peakOf(steps []span) float64 {
+// peakOf returns the bytes a second in the busiest time of that length which begins with a step.
+func peakOf(steps []span, length time.Duration) float64 {
 	var most, inside float64
 	next := 0 // the first step that ends after the time
 	for _, s := range steps {
-		end := s.from + int64(peakTime)
+		end := s.from + int64(length)
 		for ; next < len(steps) && steps[next].to <= end; next++ {
 			inside += steps[next].bytes
 		}
@@ -119,5 +122,5 @@ func peakOf(steps []span) float64 {
 		}
 		most, inside = max(most, bytes), inside-s.bytes
 	}
-	return perSecond(most, peakTime)
+	return perSecond(most, length)
 }

@@ -114,7 +114,7 @@ func (m *Meter) explainGap(b *record.Bucket, p Packet, active, silence time.Dura
 		m.usage.Alone++
 	case m.asked && held:
 		b.Waiting += active
-	case m.drained && p.Starts:
+	case m.drained && p.Starts && (gap > 2*m.gap || waited >= silence): // or else it only keeps its pace
 		b.Waiting += waited
 		m.usage.Alone++
 	case held && waited >= silence: // it left as soon as a response made room
