@@ -132,7 +132,7 @@ func TestFiguresHoldWhenTheSnifferDrops(t *testing.T) {
 			for _, run := range []int{1, 20} {
 				kept := all.tenth(diceFor(t), run)
 				if name == "iWARP" {
-					kept = append(all[:8:8], slices.DeleteFunc(kept, func(f capture.Frame) bool { return !f.Time.After(all[7].Time) })...)
+					kept = slices.Concat(all[:8], slices.DeleteFunc(kept, func(f capture.Frame) bool { return !f.Time.After(all[7].Time) })) // the handshake
 				}
 				got := kept.analyzed().Total()
 				near(t, "bytes", got.Bytes, want.Bytes, 0.05)

@@ -100,7 +100,7 @@ func sizes(f *analyzer.Figures) string {
 		return ""
 	case m.Max == 0:
 		return "mean " + words.Bytes(m.Mean)
-	case m.Max == m.P50 && m.Max == m.Mean:
+	case min(m.P50, m.Mean) == m.Max:
 		return words.Bytes(m.Max)
 	default:
 		return fmt.Sprintf("p50 %s, mean %s, max %s", words.Bytes(m.P50), words.Bytes(m.Mean), words.Bytes(m.Max))

@@ -33,7 +33,7 @@ type unseen struct {
 // openWrite is the PSNs of the latest WRITE of several packets, and the payload of its last.
 type openWrite struct {
 	first, last ib.PSN
-	tail uint32
+	tail        uint32
 }
 
 func (f *flow) beginWrite(s *record.Sample) {
@@ -189,9 +189,9 @@ func (f *flow) estimate(u *unseen, g *flow, through ib.PSN, n float64) (missed [
 }
 
 // takeUnrequested counts a response to a READ that was not seen, and the responses that are missing before it.
-func (g *flow) takeUnrequested(s *record.Sample) {
-	g.unrequested += uint64(s.Payload)
-	if n := s.PSN.Sub(g.expectedPSN); n > 0 && g.responses > 1 && isReadData(g.response.Operation()) && (g.peer == nil || !g.peer.requesting()) {
-		g.oneSidedOf().unseenData += uint64(n) * uint64(max(uint32(g.requests.MTU), s.Payload))
+func (f *flow) takeUnrequested(s *record.Sample) {
+	f.unrequested += uint64(s.Payload)
+	if n := s.PSN.Sub(f.expectedPSN); n > 0 && f.responses > 1 && isReadData(f.response.Operation()) && (f.peer == nil || !f.peer.requesting()) {
+		f.oneSidedOf().unseenData += uint64(n) * uint64(max(uint32(f.requests.MTU), s.Payload))
 	}
 }
