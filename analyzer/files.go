@@ -12,18 +12,21 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/inputs"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
 const (
-	standardInput = "-"
+	standardInput = inputs.Standard
 	// maxFiles is far above the hosts of any job, and within what a frame's reference can name.
 	maxFiles = 1 << 16
 )
 
 // Files is the analysis of some captures, which runs in the background. Its methods may be called from any goroutine.
 type Files struct {
-	opts Options
-	done chan struct{}
+	opts    Options
+	skipped []SkippedFile
+	done    chan struct{}
 
 	mu     sync.Mutex
 	inputs []input
@@ -46,7 +49,13 @@ type Progress struct {
 	Packets      uint64
 }
 
-// ReadFiles analyses the named captures; "-" is standard input. If ctx ends
+// SkippedFile is a file or folder that was given among captures, and could not be read as one.
+type SkippedFile struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// ReadFiles analyses the captures that [Open] finds. If ctx ends
 // first, it returns a report that is marked as partial.
 func ReadFiles(ctx context.Context, names []string, opts Options) (*Report, error) {
 	files, err := Open(ctx, names, opts)
@@ -57,14 +66,22 @@ func ReadFiles(ctx context.Context, names []string, opts Options) (*Report, erro
 	return files.Report(), files.Err()
 }
 
-// Open starts reading the named captures; "-" is standard input. It fails at once if one is
-// missing, empty or no capture. Cancelling ctx stops the reading, and leaves a partial report.
+// Open starts reading the named captures; "-" is standard input, and a folder stands for the captures
+// below it. Other files are left out, and listed in [Report.Skipped]. It fails at once if a name does
+// not exist, or none is a capture. Cancelling ctx stops the reading, and leaves a partial report.
 func Open(ctx context.Context, names []string, opts Options) (*Files, error) {
+	names, skipped, err := inputs.Find(names)
+	if err != nil {
+		return nil, err
+	}
 	assume, err := checkRequest(names, opts.Relation)
 	if err != nil {
 		return nil, err
 	}
 	f := &Files{opts: opts, done: make(chan struct{}), stations: make([]*station, len(names))}
+	for _, s := range skipped {
+		f.skipped = append(f.skipped, SkippedFile{words.Safe(s.Name), words.Safe(s.Err.Error())})
+	}
 	pipes := make([]*capture.Reader, len(names))
 	for i, name := range names {
 		var in input
@@ -170,6 +187,6 @@ func (f *Files) Report() *Report {
 		}
 	}
 	r := buildReport(from)
-	r.Partial = !complete
+	r.Partial, r.Skipped = !complete, f.skipped
 	return r
 }

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// maxReaders bounds the files that are read at once, and so their buffers.
-	maxReaders = 8
+	// maxReaders bounds the files that are read at once, and so their buffers, at 3 MB each. Each keeps two cores busy.
+	maxReaders = 32
 	// maxSpeculative bounds the connections that are kept before it is known how
 	// the files relate. Each of 1,000 rotated parts may hold the same ones.
 	maxSpeculative = 1 << 14
@@ -112,7 +112,7 @@ func inParallel(n int, urgent func(int) bool, task func(int)) {
 
 func (f *Files) newStation(first int, trails bool) *station {
 	config := f.opts.tracking()
-	config.Trails = trails
+	config.Trails, config.Files = trails, len(f.inputs)
 	s := &station{tracker: track.New(config), dropped: map[int]uint64{}}
 	s.tracker.StartCapture(first)
 	f.mu.Lock()

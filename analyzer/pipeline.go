@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -29,6 +30,9 @@ func (b *batch) decode(d *packet.Decoder) {
 // batchesInFlight lets the reader run far enough ahead to cover the time that waking it takes.
 const batchesInFlight = 6
 
+// spareBatches saves each of many files the making of its own.
+var spareBatches = sync.Pool{New: func() any { return new(batch) }}
+
 // pump reads a capture to its end and closes it. It hands each batch, decoded and
 // in order, to consume on the calling goroutine, the last with no frames and the
 // reader's final info. It stops early if ctx ends or consume returns false.
@@ -40,7 +44,7 @@ func pump(ctx context.Context, r *capture.Reader, consume func(*batch) bool) err
 	defer stop()
 	free, full := make(chan *batch, batchesInFlight), make(chan *batch, batchesInFlight)
 	for range batchesInFlight {
-		free <- new(batch)
+		free <- spareBatches.Get().(*batch) //nolint:forcetypeassert // The pool holds nothing else.
 	}
 	go fill(ctx, r, free, full)
 
@@ -52,7 +56,14 @@ func pump(ctx context.Context, r *capture.Reader, consume func(*batch) bool) err
 			if len(b.packets) == 0 {
 				b.decode(&decoder)
 			}
-			if !consume(b) || errors.Is(b.err, io.EOF) {
+			if !consume(b) {
+				return nil
+			}
+			if errors.Is(b.err, io.EOF) {
+				// The reader has ended, and all other batches are back.
+				for spareBatches.Put(b); len(free) > 0; {
+					spareBatches.Put(<-free)
+				}
 				return nil
 			}
 			if b.err != nil {

@@ -2,10 +2,12 @@ package analyzer_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/dialogue"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
@@ -69,6 +71,45 @@ func TestTwoEndsAreNotRotatedParts(t *testing.T) {
 			if r := analyzeTogether(t, files...); slices.Contains(relationKinds(r), analyzer.RelationRotated) {
 				t.Errorf("%s, %s: %v, %v", name, how, r.Relations, faultList(r))
 			}
+		}
+	}
+}
+
+func TestTwoEndsNameTheDirectionOfALoss(t *testing.T) {
+	for want, lose := range map[string]func(*twoHosts, *dialogue.Packet){
+		"packets from 192.0.2.1 to 192.0.2.2 went missing": func(_ *twoHosts, p *dialogue.Packet) { p.Lose() },
+		"answers from 192.0.2.2 to 192.0.2.1 went missing": func(w *twoHosts, p *dialogue.Packet) { w.server.Ack(p).Lose() },
+	} {
+		w := newTwoHosts(dialogue.RoCEv2)
+		request := w.client.Send(64)
+		lose(w, request)
+		w.server.Ack(w.Repeat(request, 1, resendWait))
+		w.client.Exchange(3)
+		atA, atB := w.recordings()
+		if r := analyzeTogether(t, atA, atB); len(r.Findings) == 0 || !strings.HasPrefix(r.Findings[0].Headline, want) {
+			t.Errorf("want %q, got %+v", want, r.Findings)
+		}
+	}
+}
+
+// What one end's sniffer missed takes nothing from what the other shows.
+func TestMissesAtOneEndLeaveTheOthersEvidence(t *testing.T) {
+	isRequest := func(f capture.Frame) bool { return len(f.Data) == 58+200 }
+	w := newTwoHosts(dialogue.RoCEv2)
+	w.retry(w.client.Send(200), arrive)
+	w.goOn()
+	atA, atB := w.recordings()
+	first := slices.IndexFunc(atA, isRequest)
+	if got := faultList(analyzeTogether(t, slices.Delete(atA, first+1, first+6), atB)); !slices.Equal(got, []string{"error peer-qp-silent"}) {
+		t.Errorf("retries that only the receiver's capture has: %v", got)
+	}
+
+	client := recording(testenv.Frames(t, testenv.Pcap("cm-req-lost-once/client.pcap")))
+	server := recording(testenv.Frames(t, testenv.Pcap("cm-req-lost-once/server.pcap")))
+	for i := range client {
+		without := slices.Delete(slices.Clone(client), i, i+1)
+		if alone, both := faultList(analyzeTogether(t, without)), faultList(analyzeTogether(t, without, server)); len(both) == 0 && slices.Contains(alone, "warning handshake-retried") {
+			t.Errorf("without frame %d, the client's capture gives %v, and both nothing", i+1, alone)
 		}
 	}
 }

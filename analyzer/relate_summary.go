@@ -3,7 +3,6 @@ package analyzer
 import (
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,12 +20,10 @@ const maxNamed = 3
 type summarist struct {
 	*join.Placement
 	report *Report
-	// names are the captures' without their folders, unless that would make two alike.
-	names []string
 }
 
 func relationsOf(p *join.Placement, r *Report) []Relation {
-	s := summarist{Placement: p, report: r, names: shortNames(r)}
+	s := summarist{Placement: p, report: r}
 	relations := []Relation{}
 	var apart []int
 	for _, group := range p.Groups {
@@ -56,24 +53,19 @@ func relationsOf(p *join.Placement, r *Report) []Relation {
 	return relations
 }
 
-func shortNames(r *Report) []string {
-	names, fullName := make([]string, len(r.Captures)), map[string]string{}
-	ambiguous := false
-	for i, c := range r.Captures {
-		names[i] = filepath.Base(c.Name)
-		other, taken := fullName[names[i]]
-		ambiguous = ambiguous || taken && other != c.Name
-		fullName[names[i]] = c.Name
+// ShortName returns as little of a capture's path as tells it from the others.
+func (r *Report) ShortName(file int) string {
+	switch c := &r.Captures[file]; {
+	case c.Name == standardInput:
+		return "standard input"
+	case c.Format == "": // no file
+		return c.Name
 	}
-	for i, c := range r.Captures {
-		switch {
-		case c.Name == standardInput:
-			names[i] = "standard input"
-		case ambiguous || !r.source.inputs[i].regular:
-			names[i] = c.Name
+	return words.ShortPath(r.Captures[file].Name, func(yield func(string) bool) {
+		for i := 0; i < len(r.Captures) && yield(r.Captures[i].Name); {
+			i++
 		}
-	}
-	return names
+	})
 }
 
 func (s *summarist) assumed() RelationKind { return s.report.source.opts.Relation }
@@ -81,7 +73,7 @@ func (s *summarist) assumed() RelationKind { return s.report.source.opts.Relatio
 func (s *summarist) list(files []int) string {
 	var names []string
 	for _, file := range files[:min(len(files), maxNamed)] {
-		names = append(names, s.names[file])
+		names = append(names, s.report.ShortName(file))
 	}
 	if more := len(files) - maxNamed; more > 0 {
 		names = append(names, words.Number(more)+" more")
@@ -97,7 +89,9 @@ func (s *summarist) firstFiles(vantages []int) (files []int) {
 	return files
 }
 
-func (s *summarist) nameOf(vantage int) string { return s.names[s.Layout.Vantages[vantage].Files[0]] }
+func (s *summarist) nameOf(vantage int) string {
+	return s.report.ShortName(s.Layout.Vantages[vantage].Files[0])
+}
 
 func (s *summarist) rotated(files []int) Relation {
 	verb := "are"
@@ -108,11 +102,11 @@ func (s *summarist) rotated(files []int) Relation {
 }
 
 func (s *summarist) tap(p align.Parts) Relation {
-	verb, second := "are", s.names[p.Opposite[0]]
+	verb, second := "are", s.report.ShortName(p.Opposite[0])
 	if s.assumed() == RelationTap {
 		verb = "are read, as asked, as"
 	}
-	summary := fmt.Sprintf("%s and %s %s the two directions of one link, merged by time", s.names[p.Files[0]], second, verb)
+	summary := fmt.Sprintf("%s and %s %s the two directions of one link, merged by time", s.report.ShortName(p.Files[0]), second, verb)
 	switch {
 	case p.Ahead > 0:
 		summary += fmt.Sprintf("; the clock of %s is at least %s ahead", second, words.Duration(p.Ahead))
@@ -123,12 +117,12 @@ func (s *summarist) tap(p align.Parts) Relation {
 }
 
 func (s *summarist) copied(c align.Copy) Relation {
-	summary := fmt.Sprintf("%s holds nothing that %s does not, and is left out", s.names[c.File], s.names[c.Of])
+	summary := fmt.Sprintf("%s holds nothing that %s does not, and is left out", s.report.ShortName(c.File), s.report.ShortName(c.Of))
 	switch {
 	case s.report.Captures[c.File].Name == s.report.Captures[c.Of].Name:
-		summary = s.names[c.Of] + " was given twice, and is used once"
+		summary = s.report.ShortName(c.Of) + " was given twice, and is used once"
 	case c.Whole:
-		summary = fmt.Sprintf("%s is the same capture as %s, and is left out", s.names[c.File], s.names[c.Of])
+		summary = fmt.Sprintf("%s is the same capture as %s, and is left out", s.report.ShortName(c.File), s.report.ShortName(c.Of))
 	}
 	return Relation{RelationSame, []int{c.Of, c.File}, summary}
 }
@@ -264,7 +258,7 @@ func (w witnessed) admit(r *Report, vantage int, f *check.Finding) bool {
 	}
 	v := p.Layout.Vantages[vantage]
 	if len(f.Evidence) == 0 {
-		f.Notes = append([]string{"this is about " + r.Captures[v.Files[0]].Name}, f.Notes...)
+		f.Notes = append([]string{"this is about " + r.ShortName(v.Files[0])}, f.Notes...)
 	}
 	if f.Severity == check.Note {
 		return true

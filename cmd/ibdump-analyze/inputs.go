@@ -1,64 +1,49 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/ibdump-analyze/ibdump-analyze/capture"
-	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/inputs"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// inputs turns FILE arguments into the names of captures. A folder stands for
-// the captures directly in it.
+// inputs turns FILE arguments into the names of captures, and says what it leaves out.
 func (e *env) inputs(args []string) ([]string, error) {
 	if len(args) == 0 {
 		return nil, usagef(`name a capture file, a folder of them, or "-" for standard input`)
 	}
-	var names []string
-	for _, arg := range args {
-		if arg == outfile.Standard && isTerminal(e.stdin) {
-			return nil, usagef("standard input is a terminal; pipe a capture into it, or name a file")
-		}
-		if info, err := os.Stat(arg); arg == outfile.Standard || err != nil || !info.IsDir() {
-			names = append(names, arg)
-			continue
-		}
-		found, err := e.capturesIn(arg)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, found...)
+	if slices.Contains(args, inputs.Standard) && isTerminal(e.stdin) {
+		return nil, usagef("standard input is a terminal; pipe a capture into it, or name a file")
 	}
-	return names, nil
+	names, skipped, err := inputs.Find(args)
+	var files []analyzer.SkippedFile
+	for _, s := range skipped {
+		files = append(files, analyzer.SkippedFile{Name: words.Safe(s.Name), Reason: words.Safe(s.Err.Error())})
+	}
+	e.leaveOut(files)
+	return names, err
 }
 
-// capturesIn knows captures by their content, since rotated files have no fixed ending.
-func (e *env) capturesIn(folder string) ([]string, error) {
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, entry := range entries {
-		name := filepath.Join(folder, entry.Name())
-		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
-			continue
-		}
-		switch r, err := capture.Open(name); {
-		case err == nil:
-			_ = r.Close()
-			names = append(names, name)
-		case !errors.Is(err, capture.ErrFormat) && !errors.Is(err, capture.ErrEmpty):
-			return nil, err
-		case strings.Contains(filepath.Ext(name), "cap"):
-			e.warnf("left out: %v", err)
+// leaveOut names files that are no captures, and keeps them for the report. Those that
+// are named like one come first, so that a folder of logs does not hide them.
+func (e *env) leaveOut(files []analyzer.SkippedFile) {
+	const maxNamed = 10
+	e.skipped = append(e.skipped, files...)
+	var broken, others []analyzer.SkippedFile
+	for _, f := range files {
+		if name := strings.ToLower(filepath.Base(f.Name)); strings.Contains(name, "cap") || strings.Contains(name, ".erf") {
+			broken = append(broken, f)
+		} else {
+			others = append(others, f)
 		}
 	}
-	if len(names) == 0 {
-		return nil, fmt.Errorf("%s: the folder holds no captures (its subfolders are not searched)", folder)
+	for _, f := range slices.Concat(broken, others)[:min(len(files), maxNamed)] {
+		e.warnf("left out %s: %s", f.Name, f.Reason)
 	}
-	return names, nil
+	if more := len(files) - maxNamed; more > 0 {
+		e.warnf("left out %s, which the JSON report lists", words.Count(more, "more file"))
+	}
 }

@@ -108,7 +108,7 @@ func (a *absence) answered(r *record, until int64) bool {
 // If the ACK is repeated all the same, a late duplicate drew it.
 func (a *absence) heeded(r *record, until int64) bool {
 	requests, known := a.replies(a.requests, r, until)
-	whole := a.leg.far.direction(keyOf(a.leg.Dst, a.leg.Src)).level == 0
+	whole := a.leg.returned.level == 0
 	return known && whole && (len(requests) == 0 || ib.PSN(r.seq).Before(requests[0].psn))
 }
 

@@ -48,10 +48,13 @@ type Journey struct {
 
 // Journey returns what became of a frame of Near. Outside the sample, its fate is Unknown.
 func (l *Leg) Journey(f Frame) Journey {
-	if index, ok := l.near.find(slices.Index(l.files[0], f.File), f.Number); ok {
-		if o, ok := l.outcomeOf(index); ok {
-			return l.journey(o)
-		}
+	// The leg's own records are far fewer to search than the capture's.
+	part := slices.Index(l.files[0], f.File)
+	i, ok := slices.BinarySearchFunc(l.outcomes, f.Number, func(o outcome, number uint64) int {
+		return cmp.Or(cmp.Compare(l.near.partOf(int(o.near)), part), cmp.Compare(l.near.records[o.near].frame, number))
+	})
+	if ok {
+		return l.journey(l.outcomes[i])
 	}
 	return Journey{Near: f}
 }
@@ -70,8 +73,7 @@ func damaged(sent, got *record) bool { return sent.crc != packet.CRCBad && got.c
 
 // follow matches the leg's packets, and counts.
 func (l *Leg) follow(flows Flows) {
-	key := keyOf(l.Src, l.Dst)
-	sent, got := l.near.direction(key), l.far.direction(key)
+	sent, got := l.sent, l.got
 	counts := func(r *record) bool {
 		return r.class.isRDMA() || r.class.isTCP() && flows.IsIWARP(l.Src, l.Dst, uint16(r.flow>>16), uint16(r.flow))
 	}
@@ -170,7 +172,7 @@ func (l *Leg) markOvertaken() {
 }
 
 func (l *Leg) count(onlyFar uint64) {
-	l.Sent, l.NotCaptured = uint64(len(l.outcomes))+onlyFar, onlyFar
+	l.Sent, l.NotCaptured, l.MissedByNear = uint64(len(l.outcomes))+onlyFar, onlyFar, onlyFar
 	var rewrites rewriteTally
 	for _, o := range l.outcomes {
 		switch o.fate {
@@ -217,7 +219,7 @@ func (l *Leg) flowOf(o outcome) *FlowFigures {
 
 func (l *Leg) scale(by float64) {
 	f := &l.Figures
-	counts := []*uint64{&f.Arrived, &f.Lost, &f.NotCaptured, &f.Unknown, &f.Reordered, &f.Damaged}
+	counts := []*uint64{&f.Arrived, &f.Lost, &f.NotCaptured, &f.MissedByNear, &f.Unknown, &f.Reordered, &f.Damaged}
 	for i := range f.Rewrites {
 		counts = append(counts, &f.Rewrites[i].Packets)
 	}

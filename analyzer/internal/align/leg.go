@@ -30,7 +30,9 @@ type Leg struct {
 	Figures
 
 	near, far *Sketch
-	from, to  int64 // the stretch in which the clocks were compared, on Near's
+	// sent and got are the leg's direction in Near and in Far, and returned the opposite one in Far.
+	sent, got, returned *direction
+	from, to            int64 // the stretch in which the clocks were compared, on Near's
 	// typical and slowest are delays from Near to Far.
 	typical, slowest int64
 	files            [2][]int // of Near and Far
@@ -41,6 +43,8 @@ type Leg struct {
 // Figures count the RDMA packets of a leg. Sent is the sum of Arrived, Lost, NotCaptured and Unknown.
 type Figures struct {
 	Sent, Arrived, Lost, NotCaptured, Unknown uint64
+	// MissedByNear are those of NotCaptured that Far has. Far missed the rest.
+	MissedByNear uint64
 	// Reordered and Damaged are among those that arrived.
 	Reordered, Damaged uint64
 	// Estimated is set if the counts are scaled up from a sample.
@@ -164,10 +168,21 @@ func (l *Layout) ends(pair *hostPair) (low, high int, sided bool) {
 		return int64(g.sketches[v].direction(there).packets) - int64(g.sketches[v].direction(back).packets)
 	}
 	order := func(a, b int) int {
-		return cmp.Or(g.upstream(b, a, pair.low, pair.high), cmp.Compare(surplus(b), surplus(a)),
+		if side := g.upstream(b, a, pair.low, pair.high); side != 0 {
+			return side
+		}
+		return cmp.Or(cmp.Compare(surplus(b), surplus(a)),
 			cmp.Compare(g.sketches[a].last-g.sketches[a].first, g.sketches[b].last-g.sketches[b].first), cmp.Compare(a, b))
 	}
-	low, high = slices.MinFunc(vantages, order), slices.MaxFunc(vantages, order)
+	if len(vantages) < 2 {
+		return 0, 0, false
+	}
+	low, high = slices.MinFunc(vantages, order), vantages[0]
+	if len(vantages) > 2 {
+		high = slices.MaxFunc(vantages, order)
+	} else if high == low {
+		high = vantages[1]
+	}
 	if link := g.between(low, high); low == high || link != nil && link.samePlace {
 		return low, low, false
 	}
@@ -177,6 +192,8 @@ func (l *Layout) ends(pair *hostPair) (low, high int, sided bool) {
 func (l *Layout) newLeg(src, dst packet.Addr, near, far int) *Leg {
 	g := l.graph
 	leg := &Leg{Src: src, Dst: dst, Near: near, Far: far, near: g.sketches[near], far: g.sketches[far]}
+	key := keyOf(src, dst)
+	leg.sent, leg.got, leg.returned = leg.near.direction(key), leg.far.direction(key), leg.far.direction(keyOf(dst, src))
 	leg.files = [2][]int{l.Vantages[near].Files, l.Vantages[far].Files}
 	leg.Clock, _ = g.clockBetween(near, far)
 	leg.from = leg.Clock.ToReference(leg.Clock.Epoch)
@@ -208,7 +225,7 @@ func (l *Leg) FarSpan() (start, end int64) {
 }
 
 // SeesReceiver reports whether Far holds a packet of any kind from Dst to Src.
-func (l *Leg) SeesReceiver() bool { return l.far.direction(keyOf(l.Dst, l.Src)).packets > 0 }
+func (l *Leg) SeesReceiver() bool { return l.returned.packets > 0 }
 
 // Sight is the kinds of packet that a capture is known to show.
 type Sight struct {
@@ -221,7 +238,7 @@ type Sight struct {
 
 // FarSight says what Far is known to show of the leg.
 func (l *Leg) FarSight() Sight {
-	d := l.far.direction(keyOf(l.Src, l.Dst))
+	d := l.got
 	return Sight{
 		RDMA:      d.rdma > 0 && d.cut == 0,
 		TCP:       d.tcp > 0,

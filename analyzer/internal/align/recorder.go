@@ -109,6 +109,9 @@ func (r *Recorder) lookUp(key uint64, src, dst packet.Addr) (uint16, bool) {
 	}
 	at = uint16(len(s.directions))
 	r.index[key] = at
+	if n := len(s.directions); n == cap(s.directions) {
+		s.directions = slices.Grow(s.directions, n) // append grows by a quarter, which leaves more garbage
+	}
 	s.directions = append(s.directions, direction{key: key, src: src, dst: dst})
 	r.samplePair(&s.directions[at])
 	return at, true

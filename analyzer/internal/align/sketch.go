@@ -34,6 +34,7 @@ type Sketch struct {
 
 	records    []record    // in order of arrival
 	directions []direction // in order of key
+	keys       []uint64    // of the directions, apart so that a search stays in the cache
 	edges      edges
 	// partEnds says where each file's records end, if several were joined.
 	partEnds []int
@@ -104,8 +105,10 @@ func (s *Sketch) seal() {
 
 func (s *Sketch) sortDirections() {
 	slices.SortFunc(s.directions, func(a, b direction) int { return cmp.Compare(a.key, b.key) })
+	s.keys = make([]uint64, len(s.directions))
 	for i := range s.directions {
 		d := &s.directions[i]
+		s.keys[i] = d.key
 		slices.Sort(d.entries)
 		s.connected = s.connected || d.connected > 0
 	}
@@ -117,7 +120,7 @@ func (s *Sketch) at(e entry) *record { return &s.records[e.index()] }
 var noDirection direction
 
 func (s *Sketch) direction(key uint64) *direction {
-	i, found := slices.BinarySearchFunc(s.directions, key, func(d direction, key uint64) int { return cmp.Compare(d.key, key) })
+	i, found := slices.BinarySearch(s.keys, key)
 	if !found {
 		return &noDirection
 	}

@@ -15,7 +15,7 @@ func (l *Leg) Twin(f Frame) (Frame, bool) {
 	if !ok {
 		return Frame{}, false
 	}
-	sent, like := l.near.direction(keyOf(l.Src, l.Dst)).entries, entryOf(l.far.records[index].print, 0)
+	sent, like := l.sent.entries, entryOf(l.far.records[index].print, 0)
 	first, _ := slices.BinarySearch(sent, like)
 	for _, e := range sent[first : first+runLength(sent[first:], like)] {
 		if o, ok := l.outcomeOf(e.index()); ok && o.fate == Arrived && int(o.far) == index {

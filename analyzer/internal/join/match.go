@@ -2,6 +2,7 @@ package join
 
 import (
 	"cmp"
+	"hash/maphash"
 	"math"
 	"slices"
 	"time"
@@ -83,7 +84,7 @@ func (p *Placement) match(group int) []Connection {
 	records := p.recordsOf(group)
 	p.matchFlows(records)
 	slices.SortStableFunc(records, func(a, b entry) int { return compareRecords(b.View, a.View) })
-	var all []Connection
+	all := make([]Connection, 0, len(records)/min(len(p.Groups[group]), 2))
 	begin := func(r *entry) *assembly {
 		a := &assembly{merged: merged{placed: p, group: group}}
 		all = append(all, Connection{view: r.View, merged: &a.merged})
@@ -137,10 +138,38 @@ func (p *Placement) recordsOf(group int) []entry {
 
 // compareRecords orders records by how well they know their connection.
 func compareRecords(a, b View) int {
-	if order := cmp.Or(cmp.Compare(repeatedREPs(a), repeatedREPs(b)), cmp.Compare(stepsSeen(a), stepsSeen(b)), cmp.Compare(a.Pairing, b.Pairing)); order != 0 {
+	if order := cmp.Or(cmp.Compare(setbackOf(a), setbackOf(b)), cmp.Compare(repeatedREPs(a), repeatedREPs(b)),
+		cmp.Compare(stepsSeen(a), stepsSeen(b)), cmp.Compare(a.Pairing, b.Pairing)); order != 0 {
 		return order
 	}
 	return cmp.Or(cmp.Compare(attempts(a), attempts(b)), cmp.Compare(a.Packets(), b.Packets()), cmp.Compare(a.Duration(), b.Duration()))
+}
+
+// setback is trouble in a handshake that a record with more of its steps may not show.
+type setback uint8
+
+const (
+	smooth      setback = iota
+	delayed             // the REQ was repeated or put off, and the connection came about
+	unheard             // the REP was repeated
+	unconfirmed         // it was repeated, and nothing followed
+)
+
+func setbackOf(v View) setback {
+	h := v.Handshake
+	if h == nil {
+		return smooth
+	}
+	established := h.Saw(record.RTU) || v.Sides[record.Client].Packets+v.Sides[record.Server].Packets > 0
+	switch {
+	case repeatedREPs(v) > 0 && !established:
+		return unconfirmed
+	case repeatedREPs(v) > 0:
+		return unheard
+	case established && h.Saw(record.REP) && (h.Saw(record.MRA) || h.Copies(record.REQ).Count > 1):
+		return delayed
+	}
+	return smooth
 }
 
 // repeatedREPs counts the server's signs that the handshake is not complete, whatever else a record shows.
@@ -175,9 +204,10 @@ func attempts(v View) uint64 {
 
 // matchFlows gives each side of each record its flow. The records are in order of time.
 func (p *Placement) matchFlows(records []entry) {
-	latest := make(map[flowKey]*flow)
+	// Hashes take a third of the room of the keys, and under a random seed none collide.
+	latest, seed := make(map[uint64]*flow, len(records)), maphash.MakeSeed()
 	add := func(r *entry, role record.Role) {
-		key := flowKeyOf(r.Connection, role)
+		key := maphash.Comparable(seed, flowKeyOf(r.Connection, role))
 		f := p.findFlow(latest[key], Half{r.View, role})
 		if f == nil {
 			f = &flow{halves: make([]Half, 0, 2), earlier: latest[key]}

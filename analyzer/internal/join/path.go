@@ -20,6 +20,18 @@ func (p *Path) JourneyOf(frame record.Ref) align.Journey {
 	return p.Journey(align.Frame{File: frame.Capture(), Number: frame.Number()})
 }
 
+// MissedAt counts the packets that got through, and that one of the two captures lacks.
+func (p *Path) MissedAt(at *record.Snapshot) uint64 {
+	switch {
+	case p.Leg == nil:
+	case at == p.AtSender.At:
+		return p.MissedByNear
+	case at == p.AtReceiver.At:
+		return p.NotCaptured - p.MissedByNear
+	}
+	return 0
+}
+
 // Before reports whether a moment at the receiver, if there is one, is too early to be the arrival of a packet that was sent.
 func (p *Path) Before(there, sent record.Moment) bool {
 	return !there.Seen() || p.Clock.ToReference(there.Time) < sent.Time-int64(p.Slack(sent.Time))
