@@ -93,6 +93,7 @@ func (l *Leg) follow(flows Flows) {
 	l.markOvertaken()
 	l.judgeAbsent(flows)
 	l.count(onlyFar)
+	l.findOverruns()
 	if max(sent.level, got.level) > 0 {
 		l.Estimated = true
 		l.scale(float64(sent.packets) / float64(max(sampled, 1)))
@@ -143,11 +144,41 @@ func (l *Leg) match(near, far []entry) (onlyFar uint64) {
 // missedByNear counts those of Far's packets that came by while Near was capturing.
 func (l *Leg) missedByNear(far []entry) (n uint64) {
 	for _, e := range far {
-		if within(l.Clock.ToReference(l.far.at(e).time)-l.typical, l.near.first, l.near.last) {
+		if t := l.Clock.ToReference(l.far.at(e).time) - l.typical; within(t, l.near.first, l.near.last) {
+			l.nearGap.add(t)
 			n++
 		}
 	}
 	return n
+}
+
+// span is the time from the first of some packets to the last.
+type span struct {
+	from, to int64
+	packets  int
+}
+
+func (s *span) add(t int64) {
+	if s.packets++; s.packets == 1 {
+		s.from, s.to = t, t
+	}
+	s.from, s.to = min(s.from, t), max(s.to, t)
+}
+
+func (l *Leg) findOverruns() {
+	var farGap span
+	for _, o := range l.outcomes {
+		if o.fate == NotCaptured {
+			farGap.add(l.near.records[o.near].time)
+		}
+	}
+	const several = 3 // two in a row may be chance
+	l.NearOverran, l.FarOverran = l.nearGap.packets >= several, farGap.packets >= several
+	for _, o := range l.outcomes {
+		t := l.near.records[o.near].time
+		l.NearOverran = l.NearOverran && !within(t, l.nearGap.from, l.nearGap.to)
+		l.FarOverran = l.FarOverran && (o.fate != Arrived || !within(t, farGap.from, farGap.to))
+	}
 }
 
 func (l *Leg) markOvertaken() {

@@ -107,8 +107,9 @@ func (g *graph) upstream(a, b int, src, dst packet.Addr) int {
 	if side := cmp.Or(hopsBetween(sa, sb, there), -hopsBetween(sa, sb, back)); side != 0 {
 		return side
 	}
-	// A mirror port receives both directions, so its marks cancel out.
-	return cmp.Or(cmp.Compare(sent(sa), sent(sb)), g.earlier(a, b, there, back), cmp.Compare(home(a), home(b)))
+	// A mirror port receives both directions, so its marks cancel out. Two captures
+	// that each centre on one of the hosts say more than delays, which late stamps distort.
+	return cmp.Or(cmp.Compare(sent(sa), sent(sb)), (home(a)-home(b))/2, g.earlier(a, b, there, back), cmp.Compare(home(a), home(b)))
 }
 
 // earlier compares the delays of the two directions, from which the clocks' offset cancels.

@@ -266,3 +266,15 @@ func BenchmarkJob(b *testing.B) {
 		relate(align.AssumeNothing, traces...).Compare(knownFlows{})
 	}
 }
+
+// A sniffer that stamps its own packets late makes them seem to arrive before they leave.
+func TestHostsOutweighDelays(t *testing.T) {
+	atTwo, atOne := run(1, host(1), host(2), 50)
+	besideOne, _ := run(2, host(1), host(3), 5)
+	besideTwo, _ := run(3, host(2), host(4), 5)
+	late := func(tr trace) trace { return tr.skewed(time.Second, 0) }
+	l := relate(align.AssumeNothing, slices.Concat(atOne, late(besideOne)), slices.Concat(atTwo, late(besideTwo)))
+	if leg := l.Compare(knownFlows{}).Find(0, host(1), host(2)); leg.Near != 0 || !leg.Sided {
+		t.Errorf("the packets start at capture %d, sided %v", leg.Near, leg.Sided)
+	}
+}

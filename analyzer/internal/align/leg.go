@@ -35,9 +35,11 @@ type Leg struct {
 	from, to            int64 // the stretch in which the clocks were compared, on Near's
 	// typical and slowest are delays from Near to Far.
 	typical, slowest int64
-	files            [2][]int // of Near and Far
-	outcomes         []outcome
-	flows            map[uint32]*FlowFigures // those to which something happened
+	// nearGap spans the packets that only Far has, on Near's clock.
+	nearGap  span
+	files    [2][]int // of Near and Far
+	outcomes []outcome
+	flows    map[uint32]*FlowFigures // those to which something happened
 }
 
 // Figures count the RDMA packets of a leg. Sent is the sum of Arrived, Lost, NotCaptured and Unknown.
@@ -45,6 +47,8 @@ type Figures struct {
 	Sent, Arrived, Lost, NotCaptured, Unknown uint64
 	// MissedByNear are those of NotCaptured that Far has. Far missed the rest.
 	MissedByNear uint64
+	// NearOverran and FarOverran are set if that capture missed several packets, all in one stretch.
+	NearOverran, FarOverran bool
 	// Reordered and Damaged are among those that arrived.
 	Reordered, Damaged uint64
 	// Estimated is set if the counts are scaled up from a sample.

@@ -6,8 +6,8 @@ import "time"
 const mirrorWindow = int64(100 * time.Microsecond)
 
 // dropMirrored leaves one entry for each time that a packet was sent. Without an IP ID a resend
-// has the bytes of its original, and follows a NAK within microseconds. It is told from a copy
-// by having been asked for, after the original has had as many copies as any other packet.
+// has the bytes of its original, and follows a NAK within microseconds. So once the receiver
+// has asked for packets again, one that comes more often than most packets do was sent again.
 func (s *Sketch) dropMirrored(d *direction) {
 	usual := s.usualCopies(d.entries)
 	// One direction of a tap does not show what was asked for.
@@ -16,7 +16,7 @@ func (s *Sketch) dropMirrored(d *direction) {
 	for _, e := range d.entries {
 		if n := len(kept); n > 0 && s.soonRepeats(kept[n-1], e) {
 			original := s.at(kept[n-1])
-			if asked := blind || s.at(e).prompts != original.prompts; copies < usual || !asked {
+			if asked := blind || s.at(e).prompted; copies < usual || !asked {
 				copies++
 				original.hidesResend = copies > usual
 				continue

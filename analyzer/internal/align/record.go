@@ -52,10 +52,8 @@ type record struct {
 	icrc      uint32
 	turn
 	direction uint16
-	// prompts is how often the other host had asked for packets again, by a NAK or a READ.
-	prompts uint16
-	srcPort uint16
-	tag     uint16 // see tagOf
+	srcPort   uint16
+	tag       uint16 // see tagOf
 
 	trafficClass, hopLimit uint8
 	depth                  uint8 // the highest sampling level that keeps it
@@ -64,6 +62,8 @@ type record struct {
 	distinctive            bool
 	// hidesResend is set if more was taken for its copies than the mirror makes.
 	hidesResend bool
+	// prompted is set if the other host had asked for packets, by a NAK or a READ.
+	prompted bool
 }
 
 const (

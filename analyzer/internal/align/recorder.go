@@ -41,8 +41,8 @@ type direction struct {
 	// entries are the records in order of print. Only a Sketch has them.
 	entries []entry
 	kept    int32
-	// prompts counts the NAKs and READ requests that have come the other way.
-	prompts uint16
+	// prompted is set once a NAK or a READ request has come the other way.
+	prompted bool
 	// level says that one packet in 2^level is recorded.
 	level uint8
 }
@@ -135,7 +135,7 @@ func (r *Recorder) record(p *packet.Packet, at uint16) {
 	d.count(id.class, p)
 	if id.class == classNAK || id.class == classRequest && p.Opcode.Operation() == bth.ReadRequest {
 		if back, known := r.index[d.reverseKey()]; known {
-			s.directions[back].prompts++
+			s.directions[back].prompted = true
 		}
 	}
 	s.digest = mix(s.digest^id.print, uint64(p.ICRC)<<8|uint64(p.HopLimit))
@@ -151,7 +151,7 @@ func (r *Recorder) record(p *packet.Packet, at uint16) {
 	d.kept++
 	s.records = append(s.records, record{
 		print: id.print, time: p.Time, frame: p.Frame, flow: id.flow, seq: id.seq, icrc: p.ICRC, turn: turnOf(&id, p),
-		direction: at, prompts: d.prompts, srcPort: p.SrcPort, tag: tagOf(p), trafficClass: p.TrafficClass, hopLimit: p.HopLimit,
+		direction: at, prompted: d.prompted, srcPort: p.SrcPort, tag: tagOf(p), trafficClass: p.TrafficClass, hopLimit: p.HopLimit,
 		depth: depth, class: id.class, crc: p.CRC, distinctive: id.distinctive,
 	})
 }

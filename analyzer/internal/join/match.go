@@ -166,7 +166,7 @@ func setbackOf(v View) setback {
 		return unconfirmed
 	case repeatedREPs(v) > 0:
 		return unheard
-	case established && h.Saw(record.REP) && (h.Saw(record.MRA) || h.Copies(record.REQ).Count > 1):
+	case established && (h.Saw(record.MRA) || h.Copies(record.REQ).Count > 1):
 		return delayed
 	}
 	return smooth

@@ -20,16 +20,18 @@ func (p *Path) JourneyOf(frame record.Ref) align.Journey {
 	return p.Journey(align.Frame{File: frame.Capture(), Number: frame.Number()})
 }
 
-// MissedAt counts the packets that got through, and that one of the two captures lacks.
-func (p *Path) MissedAt(at *record.Snapshot) uint64 {
+// MissesAgainst counts the packets that got through and cast doubt on a capture: those that it lacks, and those
+// that the other end lacks here and there, since both sniffers bear the same load. One overrun says nothing of that.
+func (p *Path) MissesAgainst(at *record.Snapshot) uint64 {
 	switch {
 	case p.Leg == nil:
-	case at == p.AtSender.At:
+		return 0
+	case at == p.AtSender.At && p.FarOverran:
 		return p.MissedByNear
-	case at == p.AtReceiver.At:
+	case at == p.AtReceiver.At && p.NearOverran:
 		return p.NotCaptured - p.MissedByNear
 	}
-	return 0
+	return p.NotCaptured
 }
 
 // Before reports whether a moment at the receiver, if there is one, is too early to be the arrival of a packet that was sent.
