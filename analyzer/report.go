@@ -16,6 +16,8 @@ type Report struct {
 	// Saved is set if it was made of saved reports, and so has none of the packets.
 	Saved    bool      `json:"-"`
 	Captures []Capture `json:"captures"`
+	// Skipped lists the files that were no captures, or could not be opened. It is nil if there are none.
+	Skipped []SkippedFile `json:"skipped,omitempty"`
 	// Relations says how several captures were found to belong together.
 	Relations []Relation `json:"relations"`
 	// Paths compares what two captures saw of each direction between two hosts.

@@ -70,12 +70,15 @@ func (e *env) analyze(ctx context.Context, names []string, options analyzer.Opti
 		return err
 	}
 	e.await(files)
+	// A Ctrl-C during the judging, too, leaves a report that is to be written.
+	report := files.Report()
+	e.leaveOut(report.Skipped)
+	report.Skipped = e.skipped
 	if ctx.Err() != nil {
 		var stop context.CancelFunc
 		ctx, stop = interruptible(context.WithoutCancel(ctx))
 		defer stop()
 	}
-	report := files.Report()
 	defer time.AfterFunc(briefWriting, func() { collectAt(writingGCPercent) }).Stop()
 	err = use(ctx, report)
 	if readErr := files.Err(); readErr != nil && !errors.Is(readErr, context.Canceled) {

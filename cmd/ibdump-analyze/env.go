@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/output/outfile"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
@@ -26,6 +27,8 @@ type env struct {
 	stdout, stderr io.Writer
 	color          string
 	ascii          bool
+	// skipped are the files that were given and are no captures.
+	skipped []analyzer.SkippedFile
 }
 
 // warnf writes one line to standard error. Its arguments need not be trusted.

@@ -88,11 +88,15 @@ type failOn struct{ severity string }
 
 func (f *failOn) register(cmd *cobra.Command) {
 	f.severity = "never"
-	choiceFlag(cmd, cmd.Flags(), &f.severity, "fail-on", "exit 1 on a finding this bad", "error", "warning", "never")
+	choiceFlag(cmd, cmd.Flags(), &f.severity, "fail-on", "exit 1 on a result this bad", "error", "warning", string(analyzer.VerdictUnknown), "never")
 }
 
-// judge returns errFindings if the report has a finding that is bad enough.
+// judge returns errFindings if the report has a finding that is bad enough. With "unknown", that
+// is any verdict but healthy, so that a capture of nothing does not pass.
 func (f *failOn) judge(r *analyzer.Report) error {
+	if f.severity == string(analyzer.VerdictUnknown) && r.Verdict() != analyzer.VerdictHealthy {
+		return errFindings
+	}
 	least := analyzer.Severity(f.severity).Rank()
 	if least > 0 && slices.ContainsFunc(r.Findings, func(f analyzer.Finding) bool { return f.Severity.Rank() >= least }) {
 		return errFindings

@@ -25,6 +25,11 @@ func (e *env) analyzeToReread(ctx context.Context, names []string, options analy
 	if err := needPackets(names); err != nil {
 		return err
 	}
+	// The report's captures must go with the names, so none may be left out later.
+	names, err := e.inputs(names)
+	if err != nil {
+		return err
+	}
 	files, remove, err := annotate.Spool(ctx, names, e.stdin)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func newRootCommand(e *env) *cobra.Command {
 failed, stalled or crawled. Without a command it does what "report" does.
 
 A FILE is pcap, pcapng or ERF, compressed or not. "-" is standard input, and a
-folder stands for the captures in it.
+folder stands for the captures below it. Other files are named, and left out.
 
 Exit status: 0, the analysis ran; 1, something is at or above --fail-on;
 2, it could not run.`,

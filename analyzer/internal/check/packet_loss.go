@@ -17,12 +17,17 @@ var packetLoss = Check{
 	},
 	Say: func(c *Case, t *Text) {
 		all, from, to := &c.Tally, c.Sender(), c.Receiver()
+		out, exactOut := c.Figures(c.Role)
+		home, exactHome := c.Figures(c.Role.Peer())
+		timeouts := c.Showed(record.SequenceError).Count == 0
 		switch t.variant = byTransport(c, "", "iWARP"); {
 		case c.Stall.Incomplete:
 			t.say("READ responses from %v to %v went missing", to, from)
 		case all.Count == c.Showed(record.DuplicateRequest).Count:
 			t.say("answers from %v failed to reach %v in time", to, from)
-		case c.Showed(record.SequenceError).Count == 0:
+		case timeouts && exactOut && out.Lost == 0 && home.Lost > 0:
+			t.say("answers from %v to %v went missing", to, from)
+		case timeouts && (!exactHome || out.Lost == 0 || home.Lost > 0):
 			t.say("requests from %v to %v, or their answers, went missing", from, to)
 		default:
 			t.say("packets from %v to %v went missing", from, to)

@@ -96,8 +96,8 @@ func (c *Case) wouldShow(at *record.Snapshot, n int) Fact {
 	l := c.job.vantage(at).losses()
 	missed, kept := max(l.Unseen.Count, l.Dropped), l.kept
 	for i := range c.views.Paths {
-		if p := &c.views.Paths[i]; p.Leg != nil && p.NotCaptured > missed {
-			missed, kept = p.NotCaptured, p.Arrived
+		if p := &c.views.Paths[i]; p.MissesAgainst(at) > missed {
+			missed, kept = p.MissesAgainst(at), p.Arrived
 		}
 	}
 	if missed == 0 {

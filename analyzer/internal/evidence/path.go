@@ -258,5 +258,5 @@ func (c *Case) acknowledgedThere(request record.Event) bool {
 // ReceiverWhole is whether the capture at the receiver is free of known misses.
 func (c *Case) ReceiverWhole() Fact {
 	p := c.path()
-	return Proven(p.Leg != nil && p.NotCaptured+c.pathOf(c.Role.Peer()).NotCaptured == 0, Missed)
+	return Proven(p.Leg != nil && p.MissesAgainst(p.AtReceiver.At)+c.pathOf(c.Role.Peer()).MissesAgainst(p.AtReceiver.At) == 0, Missed)
 }

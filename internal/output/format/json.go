@@ -18,6 +18,9 @@ func jsonWithLog(w io.Writer, r *analyzer.Report, log any) error {
 	j := &jsonStream{out: w}
 	j.text(fmt.Sprintf("{\n  \"schema\": %d,\n  \"partial\": %t", r.Schema, r.Partial))
 	jsonList(j, "captures", true, r.Captures, itself)
+	if len(r.Skipped) > 0 {
+		jsonList(j, "skipped", true, r.Skipped, itself)
+	}
 	jsonList(j, "relations", true, r.Relations, itself)
 	jsonList(j, "paths", true, r.Paths, itself)
 	jsonList(j, "findings", true, r.Findings, itself)

@@ -8,12 +8,9 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 )
 
-// CaptureName is a capture's name, after its label if there are several.
+// CaptureName is a capture's short name, after its label if there are several.
 func CaptureName(r *analyzer.Report, index int) string {
-	name := words.Safe(r.Captures[index].Name)
-	if name == "-" {
-		name = "standard input"
-	}
+	name := words.Safe(r.ShortName(index))
 	if len(r.Captures) == 1 {
 		return name
 	}

@@ -32,6 +32,8 @@ type Config struct {
 	Service ulp.Protocol
 	// MaxConnections bounds the finished connections that are kept, and likewise the open ones.
 	MaxConnections int
+	// Files is how many captures are analysed together, and so share the budgets for measuring.
+	Files int
 	// ScanCredit, unless 0, is the budget that pairing starts with.
 	ScanCredit int
 	// Trails keeps the latest packets of connections, for input that cannot be read twice.
