@@ -182,3 +182,35 @@ func TestMatchOnInfiniBand(t *testing.T) {
 		}
 	}
 }
+
+// TestFabric gives OpenSM's log of each recorded fault to its capture.
+func TestFabric(t *testing.T) {
+	const fabric = "../../testdata/fabric"
+	rows, err := truth.Load(fabric)
+	if err != nil {
+		t.Fatal(err)
+	}
+	landed := 0
+	for _, row := range rows {
+		printed, err := os.ReadFile(filepath.Join(fabric, strings.TrimSuffix(row.Case, ".pcap.gz")+".txt"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		all, _ := read(t, string(printed)).Errors()
+		all = slices.DeleteFunc(all, func(e *Error) bool { return e.Meanings()[0].Term == "OpenSM error" }) // whose code is not known
+		if !row.Faulty() || len(all) == 0 || all[0].Role != Cause {
+			continue
+		}
+		report, err := analyzer.ReadFiles(t.Context(), []string{filepath.Join(fabric, row.Case)}, analyzer.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		m := NewMatcher(report, nil).Match(all[0])
+		if landed++; m.By&ByStatus == 0 || !slices.Contains(strings.Split(row.Checks, "|"), m.Findings[0].Check) {
+			t.Errorf("%v: %q lands by %q on %d findings", row, all[0].Text, m.By.Words(), len(m.Findings))
+		}
+	}
+	if landed < 6 {
+		t.Errorf("only %d logs have an error", landed)
+	}
+}

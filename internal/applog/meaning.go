@@ -85,6 +85,7 @@ var (
 	// waiting is what can keep an upper protocol waiting.
 	waiting     = slices.Concat([]string{"command-unanswered", "receiver-not-ready", "credit-stall"}, silence)
 	unreachable = []string{"connect-unanswered", "accept-delayed", "handshake-incomplete", "path-blocked", "wrong-gid", "pkey-mismatch", "icrc-error", "no-listener"}
+	unanswered  = []string{"mad-unanswered", "mad-loss", "mkey-mismatch", "sm-handover"}
 	refused     = []string{"no-listener", "connect-rejected"}
 	unresolved  = []string{"neighbor-unresolved", "wrong-gid"}
 )

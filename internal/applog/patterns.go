@@ -106,19 +106,22 @@ var patterns = slices.Concat([]pattern{
 	{"Lustre", "Timed out tx: ", lustreTimeout},
 
 	// OpenSM.
-	{opensm, "ERR 5411: DR SMP", is("OpenSM ERR 5411", "An SMP on a directed route got no answer after its retries. The next lines give the route.", "mad-unanswered")},
-	{opensm, "ERR 5410: Send completed", is("OpenSM ERR 5410", "A management request to a LID got no answer after its retries.", "mad-unanswered")},
+	{opensm, "ERR 5411: DR SMP", is("OpenSM ERR 5411", "An SMP on a directed route got no answer after its retries. The next lines give the route.", unanswered...)},
+	{opensm, "ERR 5410: Send completed", is("OpenSM ERR 5410", "A management request to a LID got no answer after its retries.", unanswered...)},
 	{opensm, "Initial path = {route}", adds},
-	{opensm, "ERR 3113", follows("OpenSM ERR 3113", "An SMP got no answer. This repeats ERR 5411 with the attribute; the route is in the line between them.", "mad-unanswered")},
-	{opensm, "ERR 3120", follows("OpenSM ERR 3120", "An SMP got no answer. OpenSM suggests the M_Key for every such timeout; only trap 256 confirms it.", "mad-unanswered")},
-	{opensm, "ERR 3111", is("OpenSM ERR 3111", "A node answered an SMP with an error status.", "mad-error")},
-	{opensm, "ERR 0F10", follows("OpenSM ERR 0F10", "A port refused Set(PortInfo). A resend of a Set that had already worked does that too.", "mad-error")},
-	{opensm, "ERR 3315?for node {guid} ({name})", follows("OpenSM ERR 3315", "A switch port has a link, and the node behind it does not answer.", "mad-unanswered")},
-	{opensm, "ERR 0D01", is("OpenSM ERR 0D01", "Two nodes have the same GUID, or one was moved during the sweep. The subnet does not come up while it lasts.")},
+	{opensm, "ERR 3113", follows("OpenSM ERR 3113", "An SMP got no answer. This repeats ERR 5411 with the attribute; the route is in the line between them.", unanswered...)},
+	{opensm, "ERR 3120", follows("OpenSM ERR 3120", "An SMP got no answer. OpenSM suggests the M_Key for every such timeout; only trap 256 confirms it.", unanswered...)},
+	{opensm, "ERR 3111", is("OpenSM ERR 3111", "A node answered an SMP with an error status.", "mad-error", "mad-loss")},
+	{opensm, "ERR 0F10", follows("OpenSM ERR 0F10", "A port refused Set(PortInfo). A resend of a Set that had already worked does that too.", "mad-error", "mad-loss")},
+	{opensm, "ERR 3315?for node {guid} ({name})", follows("OpenSM ERR 3315", "A switch port has a link, and the node behind it does not answer.", unanswered...)},
+	{opensm, "ERR 0D01", is("OpenSM ERR 0D01", "Two nodes have the same GUID, or one was moved during the sweep. The subnet does not come up while it lasts.", "duplicate-guid")},
 	{opensm, "ERR 1B10?from port {guid} ({name})", is("OpenSM ERR 1B10", "A port asked to join a multicast group that does not exist, and not as a member that may create it.", "mad-error")},
 	{opensm, "ERR 1B11?Port {guid} ({name})", is("OpenSM ERR 1B11", "A port asked to join a multicast group that does not exist, and gave too little to create it.", "mad-error")},
 	{opensm, "ERR 1B12?port {guid} ({name})", is("OpenSM ERR 1B12", "A port may not join a multicast group: it asked for, or can only do, another MTU, rate, P_Key or Q_Key than the group's.", "mad-error")},
 	{opensm, "Generic Notice type:{n} num:128 ?from LID:{lid}", linkTrap},
+	{opensm, "Generic Notice type:{n} num:129 ?from LID:{lid}", errorTrap},
+	{opensm, "Generic Notice type:{n} num:130 ?from LID:{lid}", errorTrap},
+	{opensm, "Generic Notice type:{n} num:131 ?from LID:{lid}", errorTrap},
 	{opensm, "Generic Notice type:{n} num:256 ?from LID:{lid}", keyTrap},
 	{opensm, "SM class trap {n}: *Path = {route}", adds},
 	{opensm, "Removed port with GUID:{guid} LID range [{lid}, {n}] of node:{name}", follows("OpenSM removed a port", "A sweep no longer reached the port, so paths to it are refused from now on.", "mad-unanswered", "mad-error")},
@@ -130,7 +133,7 @@ var patterns = slices.Concat([]pattern{
 	async("QP_FATAL", "local work queue catastrophic error", means("The QP failed in a way that no completion could report.", "remote-operation-error")),
 	async("DEVICE_FATAL", "local catastrophic error", means("The adapter failed; read the kernel's log. Its peers see only silence.", "no-response", "path-blocked")),
 	async("CQ_ERR", "CQ error", means("A completion queue overflowed, and its QPs failed. Their peers see only silence.", "no-response", "peer-qp-silent")),
-	async("PORT_ERR", "port error", means("The link went down. Every QP on the port falls silent at once.", "no-response", "path-blocked")),
+	async("PORT_ERR", "port error", means("The link went down. Every QP on the port falls silent at once.", "no-response", "path-blocked", "link-flapping")),
 	async("GID_CHANGE", "GID table change", means("An address of the port came or went. QPs that use a GID which moved or vanished break.", "no-response", "wrong-gid", "path-blocked")),
 	async("CLIENT_REREGISTER", "client reregistration", Meaning{Text: "The subnet manager restarted or took over, and asks for its subscriptions again. This is usually harmless.", role: Notice}),
 	statusPatterns(),
@@ -154,8 +157,9 @@ var (
 	keepAlive      = is("NVMe keep-alive timeout", "No Keep Alive command reached the target in time, so it dropped the host.", waiting...)
 	recovery       = follows("NVMe error recovery", "The host gave up the controller's queues after an error, and connects again.", waiting...)
 	lustreTimeout  = is("Lustre RDMA timeout", "A queued or sent message passed its deadline. With c: 0 it was waiting for the peer's credits.", waiting...)
-	linkTrap       = is("trap 128", "A link of the switch at that LID went down or came up. Many from one switch mean a flapping link.", "mad-unanswered", "no-response", "path-blocked")
-	keyTrap        = is("trap 256", "The node at that LID got an SMP with the wrong M_Key, and may drop all such.", "mad-unanswered")
+	linkTrap       = is("trap 128", "A link of the switch at that LID went down or came up. Many from one switch mean a flapping link.", "link-flapping", "mad-unanswered", "no-response", "path-blocked")
+	errorTrap      = is("traps 129 to 131", "A port at that LID passed its threshold of link errors or buffer overruns, or had no flow-control update in time.", "port-errors")
+	keyTrap        = is("trap 256", "The node at that LID got an SMP with the wrong M_Key, and may drop all such.", "mkey-mismatch", "mad-unanswered")
 )
 
 func is(term, text string, checks ...string) *Meaning {
