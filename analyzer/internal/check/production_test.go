@@ -135,6 +135,26 @@ var vantageStories = []story{
 		d.Wait(time.Second)
 		s.Disconnect()
 	}},
+	{name: "the sniffer misses the first packet of a retry", want: stalls("no-response"), unlike: "packet-loss", play: func(d *stage, c, _ *qp) {
+		write := c.Write(3000)
+		for round := range 4 {
+			d.Wait(ackTimeout)
+			c.GoBack(write).Missed = round == 1
+		}
+	}},
+	{name: "only a REP and the client's giving up are captured", want: fails("handshake-incomplete"), play: func(d *stage, c, s *qp) {
+		c.REQ().Miss()
+		s.REP()
+		d.Wait(time.Minute)
+		c.GiveUp()
+	}},
+	{name: "a clock ticks once between REQ and REP", want: healthy, unlike: "accept-delayed", play: func(d *stage, c, s *qp) {
+		c.REQ()
+		d.Wait(time.Second - dialogue.Step)
+		s.REP()
+		c.RTU()
+		c.Exchange(1)
+	}},
 	{name: "sFlow samples a job", on: ethernet, want: reports("note", "capture-sampled").says("2 hosts, with 1 sequence NAK").advises("about 4,000 packets"), unlike: "no-rdma-traffic", play: func(d *stage, c, _ *qp) {
 		loseOne(d, c)
 		for _, p := range d.Packets[:5] {

@@ -121,7 +121,8 @@ func (c *Case) responseGotThrough() bool {
 	}
 	allowed, known := c.Allowed()
 	spare := known && s.Retries < allowed && !c.Close().Seen()
-	return s.WentOn || c.recoveredFromAsMany() || c.stopped() && (s.Retries < answeredRetries || spare)
+	heard := s.Layer != record.RC || !c.NeverAnswered()
+	return s.WentOn || c.recoveredFromAsMany() || heard && c.stopped() && (s.Retries < answeredRetries || spare)
 }
 
 func (c *Case) lastRetryAnswered() bool {

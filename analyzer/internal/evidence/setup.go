@@ -23,7 +23,7 @@ func (c *Case) setupCase() *Case {
 	switch asked := cmStall(h, record.REQ, record.REP); {
 	case h.Saw(record.REJ) && (!gaveUp || h.Rejecter == record.Server && rep.Count < 2):
 		return c.rejected(c.Message(record.REQ), c.Message(record.REJ))
-	case rep.Count > 1 && (!asked.Signal.Seen() || rep.Count > 2 && !c.CarriedData().Holds()), rep.Count == 1 && rep.First.Before(req.Last) && !c.established():
+	case rep.Count > 1 && (!asked.Signal.Seen() || rep.Count > 2 && !c.CarriedData().Holds()), rep.Count == 1 && (rep.First.Before(req.Last) || h.Saw(record.REJ)) && !c.established():
 		server := c.job.side(c.views, c.View, record.Server)
 		confirming := server.about(Confirming, cmStall(h, record.REP, record.RTU))
 		if c.CarriedData().Holds() {
@@ -31,7 +31,9 @@ func (c *Case) setupCase() *Case {
 		}
 		return confirming.answeredOrJudged()
 	case rep.Count > 0 || c.established():
-		if asked.Answered, asked.End = false, max(asked.End, rep.First.Time); asked.Retries == 0 && asked.Cost() < SlowApplication {
+		// A gap between two files may be one between two clocks.
+		untimed := req.First.Frame.Capture() != rep.First.Frame.Capture()
+		if asked.Answered, asked.End = false, max(asked.End, rep.First.Time); asked.Retries == 0 && (untimed || asked.Cost() <= SlowApplication) {
 			return nil
 		}
 		return c.about(Connecting, asked).ended(Recovered)
@@ -41,8 +43,9 @@ func (c *Case) setupCase() *Case {
 	return nil
 }
 
+// slow leaves out exactly SlowApplication, which is one tick of the coarsest clocks.
 func slow(from, to record.Moment) bool {
-	return from.Seen() && to.Seen() && to.Since(from) >= SlowApplication
+	return from.Seen() && to.Seen() && to.Since(from) > SlowApplication
 }
 
 // established reports whether anything shows that the client took the connection for made.
@@ -137,9 +140,14 @@ func (c *Case) streamSetupCase() *Case {
 // mpaCase returns the case of what a server made of an MPA request, or nil.
 func (c *Case) mpaCase() *Case {
 	st, served := c.Stream, c.views.Witness[record.Server]
-	var request record.Event
+	var request, receipt record.Event
 	if st.Request != nil {
-		request = st.Request.Event
+		request, receipt = st.Request.Event, st.Request.Acknowledged
+	}
+	// Counting from the acknowledgement leaves out the time that a lost request took.
+	arrived := receipt.Moment
+	if c.Anomalies().Retransmitted == 0 {
+		arrived = request.Moment
 	}
 	silent := st.Reply == nil && !st.Established() && !st.Sides[record.Server].Spoke
 	switch notMPA := c.NotMPA(); {
@@ -149,14 +157,12 @@ func (c *Case) mpaCase() *Case {
 		return nil
 	case notMPA.Holds():
 		return c.rejected(request, notMPA.Witness)
-	case silent && st.Close.Seen() && st.Close.From == record.Server && !slow(st.Request.Acknowledged.Moment, st.Close.Moment), c.withdrewAfterReply():
+	case silent && st.Close.Seen() && st.Close.From == record.Server && !slow(arrived, st.Close.Moment), c.withdrewAfterReply():
 		return c.rejected(request, st.Close)
-	case !st.Request.Acknowledged.Seen():
+	case !receipt.Seen():
 		return nil
 	}
-	// Counting from the acknowledgement leaves out the time that a lost request took.
-	receipt := st.Request.Acknowledged
-	wait := c.about(Connecting, &record.Stall{Layer: record.TCP, Start: receipt.Time, End: receipt.Time, First: request, Signal: receipt})
+	wait := c.about(Connecting, &record.Stall{Layer: record.TCP, Start: arrived.Time, End: receipt.Time, First: request, Signal: receipt})
 	switch {
 	case silent && served.Stream.Reply == nil && wait.overdue():
 		return wait.judged()

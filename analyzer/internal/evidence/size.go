@@ -78,7 +78,7 @@ func (c *Case) Sizes() Sizes {
 	// That the first large packet is the first to be lost could be chance, unless it crosses the standard MTU, or is a full one while small ones still pass.
 	crosses := passes && z.Passed <= standardMTU && z.Lost > standardMTU && !c.IWARP()
 	full := z.Lost >= fullPayload+roceOverhead && z.Passed > 0 && !c.IWARP()
-	z.Suspicious = All(Any(own, All(Any(Is(crosses), All(others, Is(full))), c.wholeAtEitherEnd()), Unsure(Untried)), c.Persists())
+	z.Suspicious = All(Any(own, All(Any(Is(crosses), All(others, Is(full))), Any(c.wholeAtEitherEnd(), c.RetriesArrive().Not())), Unsure(Untried)), c.Persists())
 	z.Decisive = All(Any(All(own, Proven(!c.IWARP() || arrived > 0, Elsewhere)), All(others, c.RetriesArrive().Not(), c.BlockIsSeen()), Unsure(Untried)), c.wholeAtEitherEnd())
 	return z
 }

@@ -153,7 +153,7 @@ func (t *Tracker) rewind(f *flow, s *record.Sample) {
 	if e := rec.open; e != nil && e.PSN.Before(s.PSN) && f.unanswerable(e) {
 		rec.end(true)
 	}
-	if rec.open == nil && !rec.reopen(s.PSN) {
+	if !rec.reopen(s.PSN) && rec.open == nil {
 		before := rec.latest()
 		e := t.openStall(f, s.PSN, s.Moment)
 		e.ContinuesPrevious = before != nil && s.PSN.Before(before.high)
@@ -238,13 +238,19 @@ func (t *Tracker) openStall(f *flow, psn ib.PSN, at record.Moment) *stall {
 	return e
 }
 
-// reopen takes up again a stall that only seemed to have ended.
+// reopen takes up again a stall that only seemed to have ended. One that has opened
+// since was a round of it whose first packets the capture missed.
 func (rec *recovery) reopen(psn ib.PSN) bool {
-	e := rec.latest()
-	if e == nil || !e.inferred || e.PSN != psn {
+	last := len(rec.recent) - 1
+	if last < 0 || !rec.recent[last].inferred || rec.recent[last].PSN != psn {
 		return false
 	}
-	rec.open, rec.recent, e.inferred = e, rec.recent[:len(rec.recent)-1], false
+	e := rec.recent[last]
+	if round := rec.open; round != nil {
+		e.Retries, e.Unanswered, e.Retransmitted = e.Retries+round.Retries, e.Unanswered+round.Unanswered, e.Retransmitted+round.Retransmitted
+		e.LastRetry, e.Largest = round.LastRetry, max(e.Largest, round.Largest)
+	}
+	rec.open, rec.recent, e.inferred = e, rec.recent[:last], false
 	return true
 }
 
