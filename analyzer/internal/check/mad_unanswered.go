@@ -15,7 +15,7 @@ var madUnanswered = Check{
 		e := c.Exchange
 		k := claim(evidence.Is(!e.Response.Seen()), c.Persists())
 		if asksNode(e) {
-			k.Needs = append(k.Needs, c.SeesEveryMAD()) // a trap would name the cause
+			k.Needs = append(k.Needs, c.SeesEveryMAD(), c.SawItFallSilent(c.DeadEnd())) // or a trap might name the cause
 		} else if e.Class != mad.ClassSA {
 			k.AtMost = Warning // the subnet works without these
 		}

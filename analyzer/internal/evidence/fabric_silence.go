@@ -90,6 +90,18 @@ func (c *Case) LinkWasUp(d DeadEnd) (record.Reading[record.PortStatus], Fact) {
 	return r, Is(r.Value.State > mad.PortDown)
 }
 
+// SawItFallSilent is whether the node at a dead end had answered, by a route that lost nothing. Otherwise
+// what explains its silence may have come before the capture, or be a cable that loses one copy after another.
+func (c *Case) SawItFallSilent(d DeadEnd) Fact {
+	lossless := true
+	if c.Exchange.Routing == record.RoutedOutward {
+		for exit := range c.Topology().Exits(string(d.Route)) {
+			lossless = lossless && exit.Sent.Resent.Count == 0
+		}
+	}
+	return Proven(lossless && d.Entry != nil && d.Entry.Node.Asked.Answered.Count > 0, NotOnWire)
+}
+
 // AnswersOthers is whether the node at a dead end answered something else after the request had begun to wait.
 func (c *Case) AnswersOthers(d DeadEnd) Fact {
 	if d.Entry == nil {
