@@ -41,6 +41,7 @@ type Tracker struct {
 	answered map[record.MADRequest]record.Moment
 
 	early earlyResponses
+	first record.Moment
 	// resent has, by their routes, the outward requests that were answered only after being sent again.
 	resent map[record.Route]record.Copies
 
@@ -58,6 +59,7 @@ type Tracker struct {
 // Add takes in a MAD of any class but the CM's. What the capture cut off reads as zeros.
 func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
 	m.header = h
+	m.first.KeepFirst(at)
 	first := h.Class != mad.ClassSA || m.startsTransfer()
 	if h.Class.IsSMP() && m.smp.DecodeFromBytes(h.Payload, gopacket.NilDecodeFeedback) != nil {
 		return
@@ -183,7 +185,7 @@ func (m *Tracker) onResponse(p *packet.Packet, at record.Moment) {
 	if e := m.open[key]; e != nil {
 		m.finish(key, e, r)
 	} else {
-		m.early.add(key, r, m.requests >= inFlight)
+		m.early.add(key, r, m.requests >= inFlight || at.Since(m.first) > maxSkew)
 	}
 }
 
