@@ -244,30 +244,46 @@ func TestSlownessThatIsExplainedGetsNoSecondCause(t *testing.T) {
 
 // However a job is built and captured, no rank is named but the one at fault.
 func TestJobsBlameNobodyElse(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		dice := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), rapid.Uint64().Draw(t, "stream")))
-		ranks := 3 + dice.IntN(5)
-		j := evenJob(ranks, [][]transfer{dialogue.Ring(ranks), dialogue.AllToAll(ranks), dialogue.Tree(ranks, 2), dialogue.Tree(ranks, 1)}[dice.IntN(4)])
-		rest, jitter := 100*us<<dice.IntN(5), []float64{0.02, 0.2, 1}[dice.IntN(3)]
-		packets, gap := 2+dice.IntN(9), us<<dice.IntN(5)
-		j.Rounds, j.Grants = 4+dice.IntN(10), dice.IntN(2) == 0
-		j.Compute = func(int, int) time.Duration { return time.Duration(float64(rest) * (1 + jitter*dice.Float64())) }
-		j.Packets, j.Gap = func(transfer) int { return packets }, func(transfer) time.Duration { return gap }
-		culprit, allowed := dice.IntN(ranks), ""
-		switch dice.IntN(4) {
-		case 0:
-			j, allowed = delayed(j, rest<<dice.IntN(3), func(rank, _ int) bool { return rank == culprit }), fmt.Sprint("late-host ", culprit)
-		case 1:
-			j, allowed = slowed(j, 2+dice.IntN(8), func(t transfer) bool { return t.From == culprit }), fmt.Sprint("slow-sender ", culprit)
+	// These are rare: a slow link that cannot be timed, with ranks behind it, and sampling that keeps one QP of two.
+	for _, seed := range []uint64{324, 1654, 1964, 2239} {
+		if err := blameRandomJob(seed, 3); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
 		}
-		frames := played(j).Frames()
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		if err := blameRandomJob(rapid.Uint64().Draw(t, "seed"), 1); err != nil {
+			t.Fatal(err)
+		}
+	})
+}
+
+// blameRandomJob plays a job with one fault at most, and puts it through each weather so many times.
+func blameRandomJob(seed uint64, times int) error {
+	dice := rand.New(rand.NewPCG(seed, 5))
+	ranks := 3 + dice.IntN(5)
+	j := evenJob(ranks, [][]transfer{dialogue.Ring(ranks), dialogue.AllToAll(ranks), dialogue.Tree(ranks, 2), dialogue.Tree(ranks, 1)}[dice.IntN(4)])
+	rest, jitter := 100*us<<dice.IntN(5), []float64{0.02, 0.2, 1}[dice.IntN(3)]
+	packets, gap := 2+dice.IntN(9), us<<dice.IntN(5)
+	j.Rounds, j.Grants = 4+dice.IntN(10), dice.IntN(2) == 0
+	j.Compute = func(int, int) time.Duration { return time.Duration(float64(rest) * (1 + jitter*dice.Float64())) }
+	j.Packets, j.Gap = func(transfer) int { return packets }, func(transfer) time.Duration { return gap }
+	culprit, allowed := dice.IntN(ranks), ""
+	switch dice.IntN(4) {
+	case 0:
+		j, allowed = delayed(j, rest<<dice.IntN(3), func(rank, _ int) bool { return rank == culprit }), fmt.Sprint("late-host ", culprit)
+	case 1:
+		j, allowed = slowed(j, 2+dice.IntN(8), func(t transfer) bool { return t.From == culprit }), fmt.Sprint("slow-sender ", culprit)
+	}
+	frames := played(j).Frames()
+	for range times {
 		for _, weather := range weathers(dice) {
 			if r := feed(weather(slices.Clone(frames))).Report(); blamed(r) != "" && blamed(r) != allowed {
-				t.Fatalf("%d ranks, %d transfers, grants %v, rest %v, jitter %v, %d packets %v apart: only %q is allowed; got%s",
+				return fmt.Errorf("%d ranks, %d transfers, grants %v, rest %v, jitter %v, %d packets %v apart: only %q is allowed; got%s",
 					ranks, len(j.Exchange), j.Grants, rest, jitter, packets, gap, allowed, summary(r))
 			}
 		}
-	})
+	}
+	return nil
 }
 
 // weathers are things that sniffers do to a capture.

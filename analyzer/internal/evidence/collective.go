@@ -251,8 +251,10 @@ func (j *Job) setbacks() map[record.HostPair]setback {
 
 func (b setback) plus(r *record.Requests) setback {
 	a := r.Anomalies
-	for i := range a.Ended {
-		b.stalled += a.Ended[i].Cost
+	for sign := range record.Signs {
+		if sign != record.OutOfOrder { // which adaptive routing makes the rule
+			b.stalled += a.Ended[sign].Cost
+		}
 	}
 	if a.Open != nil {
 		b.stalled += a.Open.Cost()

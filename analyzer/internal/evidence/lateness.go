@@ -18,6 +18,8 @@ const (
 	// A shorter wait than reactionTime, or than fewestTicks of the capture's clock, cannot be told from an answer at once.
 	reactionTime = 50 * time.Microsecond
 	fewestTicks  = 3
+	// silentGaps is how many gaps between the packets of a message make a silence.
+	silentGaps = 4
 	// restShare is the least part of that absence that the others' rest must take, to stand out from the gaps within a round.
 	restShare = 16
 	// lateMinority is the greatest part of a job that can be late. More are how the job is built, as a tree's leaves are.
@@ -26,7 +28,7 @@ const (
 	panelSize = 32
 	// fewestRounds is "again and again", and luck the chance at which some rank of an even job may be named.
 	fewestRounds = 4
-	luck         = 0.002
+	luck         = 0.005
 	// sameScale is how many times shorter than a rank's longer delays another may be, and still be of the same kind.
 	sameScale = 4
 	// worthWaiting is the least part of its time that a job must lose to a late rank.
@@ -91,12 +93,14 @@ type timeline struct {
 	lulls []lull
 	// tick is the longest time of which all that were measured are multiples: the resolution of the capture's clock.
 	tick int64
+	// silence is the shortest time without packets that is more than a gap within the job's slowest messages.
+	silence int64
 }
 
 // timelineOf reads a rank's lulls. One that gathers, as in a tree, may need all the data that it gets before it can send.
 // In a ring or an all-to-all it needs a message at most, and the rest piles up while it is late.
-func timelineOf(r *rank, clocks join.Clocks, gathers bool) timeline {
-	t := timeline{rank: r}
+func timelineOf(r *rank, clocks join.Clocks, gathers bool, silence time.Duration) timeline {
+	t := timeline{rank: r, silence: int64(silence)}
 	for _, l := range r.home.Lulls[r.Host] {
 		at := func(time int64) int64 { return clocks.Time(record.Moment{Frame: l.Until.Frame, Time: time}) }
 		prompted := max(l.Signalled, l.Arrived)
@@ -140,10 +144,10 @@ func (t *timeline) rest(from, until, least int64) *lull {
 // lateRanks finds the ranks that are late more often than chance allows, the costliest first.
 func (t *team) lateRanks(clocks join.Clocks) (found []*Lateness) {
 	var timelines []timeline
-	gathers := !t.isRing() && !t.isAllToAll()
+	gathers, silence := !t.isRing() && !t.isAllToAll(), silentGaps*t.widestGap()
 	for _, r := range t.ranks {
 		if r.home != nil {
-			timelines = append(timelines, timelineOf(r, clocks, gathers))
+			timelines = append(timelines, timelineOf(r, clocks, gathers, silence))
 		}
 	}
 	if len(timelines) < fewestRanks {
@@ -178,6 +182,15 @@ func (t *team) lateRanks(clocks join.Clocks) (found []*Lateness) {
 		l.Others = len(found) - 1
 	}
 	return found[:min(len(found), maxSlow)]
+}
+
+func (t *team) widestGap() (gap time.Duration) {
+	for _, e := range t.edges {
+		for _, v := range e.views {
+			gap = max(gap, v.Pace.Gaps.Mean())
+		}
+	}
+	return gap
 }
 
 // lateRounds returns the rounds in which the rank was late, in order.
@@ -222,7 +235,7 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 			idle = append(idle, o.idle())
 		}
 	}
-	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 || rest < shortest {
+	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 || rest < max(shortest, t.silence) {
 		return round, false
 	}
 	// A rank that only finished the last round later, having more to send or receive, computes for no longer than the rest.

@@ -114,8 +114,9 @@ func (t *team) slowEdges() (found []*Slowness) {
 	usual, usualSize := atWorst[len(atWorst)/2], median(sizes)
 	slow := slices.DeleteFunc(atBest, func(p pace) bool {
 		e := p.edge
-		// An edge that seems to carry less may have QPs on a path that no capture sees.
-		unseen := max(1, float64(usualSize)/float64(e.bytes), e.from.understated(), e.to.understated())
+		// An edge that seems to carry less may have QPs on a path that no capture sees, and a sniffer
+		// that keeps one packet in a few may keep none of a QP that takes turns with this one.
+		unseen := max(float64(p.Pace.Packets)/float64(p.Pace.Captured), float64(usualSize)/float64(e.bytes), e.from.understated(), e.to.understated())
 		isSlow := p.middle*unseen <= slowShare*usual.middle && p.all*unseen <= slowShare*usual.all && p.high*unseen < usual.low
 		_, atSender := e.timedAt(e.from.home)
 		_, atReceiver := e.timedAt(e.to.home)
@@ -186,7 +187,7 @@ func slownessOf(host *rank, slow []pace, usual float64) *Slowness {
 		} else {
 			s.From, in = s.From+1, in+p.Bytes
 		}
-		s.edges, rates, s.Span = append(s.edges, p.edge), append(rates, p.middle), max(s.Span, p.Last.Since(p.First))
+		s.edges, rates, s.Span = append(s.edges, p.edge), append(rates, p.middle), max(s.Span, p.Span(), p.Pace.Time)
 	}
 	if peer := slow[0].edge.other(host); !slices.ContainsFunc(s.edges, func(e *edge) bool { return e.other(host) != peer }) {
 		s.Suspects = append(s.Suspects, peer.Addr)

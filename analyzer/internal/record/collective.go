@@ -32,8 +32,19 @@ type Transfer struct {
 	// Bytes includes what the PSNs show that the capture missed. Overlooked is the part of that which
 	// may have gone while other QPs of the two hosts were being timed, so that those look too slow.
 	Bytes, Overlooked uint64
-	First, Last       Moment
-	Pace              Pace
+	// Longest is the longest time between two of its packets.
+	Longest     time.Duration
+	First, Last Moment
+	Pace        Pace
+}
+
+// Span is the time from the first packet to the last, without a break that takes most of it.
+func (t *Transfer) Span() time.Duration {
+	span := t.Last.Since(t.First)
+	if t.Longest > span/2 {
+		return span - t.Longest
+	}
+	return span
 }
 
 // Stretch is a run of packets within one message, so that the sender had data ready throughout.
@@ -53,9 +64,13 @@ const FarApart = 200 * time.Microsecond
 
 // Pace sums up stretches.
 type Pace struct {
+	// Gaps holds the mean gap of each, also of those that are too short to count below.
+	Gaps Spread
+
 	Stretches int
-	Packets   uint64
-	Time      time.Duration
+	// Packets counts all but the first of each, and Captured those that the capture has.
+	Packets, Captured uint64
+	Time              time.Duration
 	// Apart counts the packets that came FarApart from the one before, though that had asked for no ACK.
 	Apart uint64
 	// Sender is all that the sender sent meanwhile, to any host. Busier is that or, if it is more, all that

@@ -25,8 +25,8 @@ type stretch struct {
 	asked bool
 	qp    ib.QPN
 	// left is how many more packets the message is known to have.
-	left                 int
-	ticks, apart, passed int
+	left                           int
+	captured, ticks, apart, passed int
 	// start holds the hosts' counts at the first packet, and latest at the last.
 	start, latest counts
 	record.Stretch
@@ -57,13 +57,13 @@ func (l *link) time(p Packet, starts, ends bool, span int) {
 	}
 	if !ends {
 		s.open, s.asked, s.qp, s.left = true, p.AckReq, p.QP, left
-		s.ticks, s.apart, s.passed = 0, 0, 0
+		s.captured, s.ticks, s.apart, s.passed = 0, 0, 0, 0
 		s.start, s.latest, s.First, s.Last = now, now, *p.Sample, *p.Sample
 	}
 }
 
 func (s *stretch) extend(p *record.Sample, step int, gap time.Duration, now counts) {
-	if gap > 0 {
+	if s.captured++; gap > 0 {
 		s.ticks++
 	}
 	if gap >= record.FarApart && !s.asked && uint64(gap/record.FarApart)*uint64(p.Payload) >= now.since(s.latest) {
@@ -74,7 +74,10 @@ func (s *stretch) extend(p *record.Sample, step int, gap time.Duration, now coun
 
 func (l *link) finish() {
 	s, pace := &l.stretch, &l.Pace
-	if s.open = false; s.ticks < fewestTicks || s.latest.out == s.start.out {
+	if s.open = false; s.captured > 0 {
+		pace.Gaps.Add(s.Gap())
+	}
+	if s.ticks < fewestTicks || s.latest.out == s.start.out {
 		return
 	}
 	add := func(t *record.Throughput, bytes uint64) {
@@ -84,7 +87,7 @@ func (l *link) finish() {
 	add(&pace.Sender, s.latest.out-s.start.out)
 	add(&pace.Busier, s.latest.since(s.start))
 	pace.Stretches, pace.Time = pace.Stretches+1, pace.Time+s.Duration()
-	pace.Packets, pace.Apart = pace.Packets+uint64(s.Packets()), pace.Apart+uint64(s.apart)
+	pace.Packets, pace.Captured, pace.Apart = pace.Packets+uint64(s.Packets()), pace.Captured+uint64(s.captured), pace.Apart+uint64(s.apart)
 	if mean := pace.Gap(); pace.Stretches == 1 || (s.Gap()-mean).Abs() < (pace.Typical.Gap()-mean).Abs() {
 		pace.Typical = s.Stretch
 	}

@@ -91,7 +91,9 @@ func (t *Tracker) Add(hosts *record.HostPair, way, back *Pair, p Packet) {
 	}
 	l.from.sent, l.from.bytesOut = p.Time, l.from.bytesOut+bytes
 	l.to.receive(p.Time, bytes, ends)
-	l.First.KeepFirst(p.Moment)
+	if l.First.KeepFirst(p.Moment); l.Last.Seen() {
+		l.Longest = max(l.Longest, p.Since(l.Last))
+	}
 	l.Last, l.Bytes = p.Moment, l.Bytes+bytes
 	span := 0
 	if p.Operation() == bth.WriteFirst && p.Payload > 0 {
@@ -103,12 +105,12 @@ func (t *Tracker) Add(hosts *record.HostPair, way, back *Pair, p Packet) {
 
 // wasIdle reports whether a silence before a packet was the sender's, and neither its usual pace nor a gap in the capture.
 func (l *link) wasIdle(silence int64, starts bool, missed int) bool {
-	if l.Pace.Stretches == 0 || missed == 0 && !starts {
+	if l.Pace.Gaps.Count == 0 || missed == 0 && !starts {
 		return starts && missed == 0
 	}
 	// The gaps that this packet and the missed ones would take, with a margin for a sniffer that keeps only a few.
 	const own, eachMissed = 2, 8
-	return silence/int64(own+eachMissed*missed) > int64(l.Pace.Gap())
+	return silence/int64(own+eachMissed*missed) > int64(l.Pace.Gaps.Mean())
 }
 
 // admit counts a packet of data, and reports whether the pair is followed from now on.
