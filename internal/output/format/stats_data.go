@@ -36,6 +36,7 @@ var statsHeader = []string{
 	"messages", "message_mean_bytes", "message_p50_bytes", "message_max_bytes",
 	"samples", "p50_s", "p99_s", "max_s", "max_capture", "max_frame", "packets", "resent_share", "ecn_marked_share", "cnp_share",
 	"duration_s", "sending_s", "network_s", "timers_s", "receiver_s", "pauses_s", "application_s", "limit",
+	"unanswered", "failed",
 }
 
 // statsRow holds cells by the names of their columns.
@@ -72,7 +73,10 @@ func statsCSV(_ context.Context, w io.Writer, r *analyzer.Report, _ view.Options
 		write(statsRow{"kind": "source_port", "from": p.From, "to": p.To, "udp_source_port": decimal(uint64(p.Port)), "sent_bytes": decimal(p.Bytes)})
 	}
 	for _, c := range stats.Commands {
-		write(statsRow{"kind": "command", "protocol": c.Protocol, "command": c.Name}.withTimes(c.Answered, c.P50, c.P99, c.Max))
+		write(statsRow{
+			"kind": "command", "protocol": c.Protocol, "command": c.Name,
+			"sent_bytes": decimal(c.Bytes), "unanswered": decimal(c.Unanswered), "failed": decimal(c.Failed),
+		}.withTimes(c.Answered, c.P50, c.P99, c.Max))
 	}
 	out.Flush()
 	return out.Error()

@@ -246,11 +246,7 @@ func StatsSections(r *analyzer.Report, stats *analyzer.Stats, all bool) (section
 	for _, p := range shared[:limit(len(shared), "port")] {
 		ports.Rows = append(ports.Rows, []string{host(p.From), host(p.To), strconv.Itoa(int(p.Port)), words.Number(p.Connections), words.Bytes(p.Bytes), percent(p.Share)})
 	}
-	commands := Section{Title: "Commands", Header: []string{"protocol", "command", "answered", "p50", "p99", "max"}}
-	for _, c := range stats.Commands {
-		commands.Rows = append(commands.Rows, []string{c.Protocol, c.Name, words.Number(c.Answered), words.Duration(c.P50), words.Duration(c.P99), words.Duration(c.Max)})
-	}
-	return slices.DeleteFunc(append(sections, ports, commands), func(s Section) bool { return len(s.Rows) == 0 }), leftOut
+	return slices.DeleteFunc(slices.Concat(sections, []Section{ports}, CommandSections(r, stats.Commands)), func(s Section) bool { return len(s.Rows) == 0 }), leftOut
 }
 
 // timeParts names the parts of a connection's time.
