@@ -99,14 +99,14 @@ func TestIWARPCaptureFlaws(t *testing.T) {
 		want     string
 		messages uint64
 	}{
-		{"a drop", func(f []capture.Frame) []capture.Frame { return slices.Delete(f, secondSend, secondSend+1) }, "healthy: note capture-loss", 4},
+		{"a drop", func(f []capture.Frame) []capture.Frame { return slices.Delete(f, secondSend, secondSend+1) }, "healthy: note capture-loss", 5},
 		{"a copy", func(f []capture.Frame) []capture.Frame { return slices.Insert(f, secondSend, f[secondSend]) }, "healthy: note capture-duplicates", 5},
 		{"a late start", func(f []capture.Frame) []capture.Frame { return f[secondSend:] }, "healthy", 4},
 		{"a cut", func(f []capture.Frame) []capture.Frame { f[secondSend].Data = f[secondSend].Data[:96]; return f }, "healthy: note capture-truncated", 5},
 		{"a swap, which the acknowledgement between makes a gap", func(f []capture.Frame) []capture.Frame {
 			f[secondSend], f[secondSend+2] = f[secondSend+2], f[secondSend]
 			return f
-		}, "healthy: note reordering", 4},
+		}, "healthy: note reordering", 5},
 		{"one way", func(f []capture.Frame) []capture.Frame {
 			return slices.DeleteFunc(f, sentBy(2))
 		}, "healthy: note capture-one-way", 5},
