@@ -31,11 +31,14 @@ func (a *analysisFlags) registerReading(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&a.reads, "read", "r", nil, "read this `FILE`, as an argument would")
 	flags.Var(list[uint16]{&a.iwarpPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
-	a.service = "auto"
-	choiceFlag(cmd, flags, &a.service, "service", "the storage protocol of connections", "auto", "nvme", "nfs", "smb", "iser")
+	serviceFlag(cmd, &a.service)
 	a.relation = "auto"
 	choiceFlag(cmd, flags, &a.relation, "relation", "how several files relate", "auto",
 		string(analyzer.RelationRotated), string(analyzer.RelationTap), string(analyzer.RelationEnds), string(analyzer.RelationUnrelated))
+}
+
+func serviceFlag(cmd *cobra.Command, service *string) {
+	choiceFlag(cmd, cmd.Flags(), service, "service", "the storage protocol, where it is not recognised", "nvme", "nfs", "smb", "iser")
 }
 
 // inputs returns the captures that -r and the arguments name. It reads the names and the logs.
@@ -47,10 +50,7 @@ func (a *analysisFlags) inputs(e *env, args []string) ([]string, error) {
 }
 
 func (a *analysisFlags) options() analyzer.Options {
-	options := analyzer.Options{IWARPPorts: a.iwarpPorts, Names: a.known.hostNames()}
-	if a.service != "auto" {
-		options.Service = a.service
-	}
+	options := analyzer.Options{IWARPPorts: a.iwarpPorts, Service: a.service, Names: a.known.hostNames()}
 	if a.relation != "auto" {
 		options.Relation = analyzer.RelationKind(a.relation)
 	}

@@ -78,6 +78,7 @@ func (l *liveFlags) register(cmd *cobra.Command) {
 	l.known.registerNames(cmd)
 	flags.IntVar(&l.config.Analysis.MaxConnections, "max-connections", live.DefaultMaxConnections, "remember at most `N` connections")
 	flags.Var(list[uint16]{&l.config.Analysis.IWARPPorts, parsePort}, "iwarp-port", "count a refused or unanswered SYN to this TCP `PORT` as RDMA")
+	serviceFlag(cmd, &l.config.Analysis.Service)
 
 	flags.StringVarP(&l.write, "write", "w", "", "save the packets in this pcapng `FILE`")
 	flags.Var(&l.ringBytes, "ring-size", "keep only the latest `SIZE` of the saved packets, in a ring of files")

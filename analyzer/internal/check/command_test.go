@@ -73,6 +73,12 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
 	}},
+	{name: "the sniffer loses the connection for a million packets", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+		d.hang(c)
+		c.PSN, s.PSN = c.PSN.Add(1<<21), s.PSN.Add(1<<21)
+		d.Wait(20 * time.Second)
+		d.serve(c, 2, 100*us)
+	}},
 	{name: "more commands hang than packets were missed", want: stalls("command-unanswered").likely(), play: func(d *stage, c, s *qp) {
 		d.hang(c)
 		ask(c, st.NVMeRead(98))
@@ -106,6 +112,20 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.Again(command)
 		d.Wait(time.Minute)
 	}},
+	{name: "a hung command is captured after its ACK", want: stalls("command-unanswered"), play: func(d *stage, c, s *qp) {
+		d.serve(c, 2, 100*us)
+		command := c.SendBytes(st.NVMeRead(9)).Miss()
+		s.Ack(command)
+		d.Again(command)
+		d.Wait(time.Minute)
+		d.serve(c, 1, 100*us)
+	}},
+	{name: "the first reply is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+		ask(c, st.NVMeRead(9))
+		c.Ack(s.SendBytes(st.NVMeCompletion(9, 0)).Miss())
+		d.serve(c, 2, 100*us)
+		d.Wait(time.Minute)
+	}},
 	{name: "SMB commands wait by design", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
 		ask(c, st.SMBTransfer(st.SMB2(0x0F, 1, 0, 0), 0))
 		ask(c, st.SMBRead(2))
@@ -128,12 +148,16 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 
 	{name: "a command stands out from its kind", want: degrades("slow-command").says("200 ms").likely(), play: func(d *stage, c, _ *qp) {
 		d.serve(c, 20, 100*us)
-		d.serve(c, 1, 200*ms)
+		d.serve(c, 2, 200*ms)
+	}},
+	{name: "the clock steps under a command", want: healthy, unlike: "slow-command", play: func(d *stage, c, _ *qp) {
+		d.serve(c, 20, 100*us)
+		d.serve(c, 1, 1001*ms)
 	}},
 	{name: "it stands out, in a long run", want: healthy, unlike: "slow-command", play: func(d *stage, c, _ *qp) {
 		d.serve(c, 20, 100*us)
 		d.Wait(time.Minute)
-		d.serve(c, 1, 200*ms)
+		d.serve(c, 2, 200*ms)
 	}},
 	{name: "every command takes a while", want: notes("slow-command"), play: func(d *stage, c, _ *qp) { d.serve(c, 10, 200*ms) }},
 	{name: "a flush takes its time", want: healthy, unlike: "slow-command", play: func(d *stage, c, s *qp) {

@@ -65,7 +65,7 @@ func symptomOf(c *Case) Symptom {
 		return Symptom{status.CMRouteError, "an RDMA-CM client that needs this path gets " + spell(status.CMRouteError), false}
 	case c.Topic&(evidence.Management|evidence.Subnet) != 0:
 	case c.Topic == evidence.Command:
-		return noError("there is no RDMA error: the sender's " + c.Service.String() + " layer times out")
+		return noError("there is no RDMA error: the sender's " + c.Service.String() + " layer waits until it times out")
 	case c.Topic == evidence.Closing && !c.IWARP():
 		return whenRetriesEnd(c, who, status.CMDisconnected, timedOut)
 	case c.Topic == evidence.Closing:

@@ -114,7 +114,7 @@ func (c *Case) unansweredCase() *Case {
 	for i := range commands.Open {
 		open := &commands.Open[i]
 		if c.since(open.Sent.Time) >= max(patience(open), 2*slowest) && open.Missed != record.Countless &&
-			c.delivered(event(open.Sent, "")) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) {
+			c.delivered(event(open.Sent, "")) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) && c.wouldShowReply(open) {
 			late = append(late, open)
 		}
 	}
@@ -147,6 +147,24 @@ func (c *Case) unfollowedSince(t int64) bool {
 	})
 }
 
+// wouldShowReply reports whether a reply would be in the capture, or have left a gap there. Before the peer's
+// first request and after its last, a reply leaves none, and it takes a sniffer that seldom misses a packet.
+func (c *Case) wouldShowReply(command *record.Call) bool {
+	const replyAndAcknowledgement = 2
+	return c.replyWouldLeaveGap(command) || c.wouldShow(c.At, replyAndAcknowledgement).Holds()
+}
+
+func (c *Case) replyWouldLeaveGap(command *record.Call) bool {
+	last := c.Self().Commands.LastReply
+	return c.sawPeerBefore(command) && last.Seen() && last.Since(command.Sent) >= patience(command)
+}
+
+// sawPeerBefore reports whether the capture shows where the peer's sequence stood when the command was sent.
+func (c *Case) sawPeerBefore(command *record.Call) bool {
+	peer := c.Peer().Requests
+	return !peer.First.Seen() || peer.First.Before(command.Sent) || peer.FromStart || c.IWARP()
+}
+
 // answeredElsewhere reports whether another capture has later replies than this one, and not the command among the open.
 func (c *Case) answeredElsewhere(command *record.Call) bool {
 	latest := c.TimeOf(record.Later(command.Sent, c.Self().Commands.LastReply))
@@ -168,11 +186,9 @@ func (c *Case) answeredElsewhere(command *record.Call) bool {
 // ReplyAbsent is whether a reply to the command would be in the capture.
 func (c *Case) ReplyAbsent() Fact {
 	command := c.Command
-	// A later reply continues the sequence in which this one would have left a gap.
-	gapWouldShow := Is(command.Sent.Before(command.All.LastReply) && command.All.LastReply.Seen())
 	dropped := slices.ContainsFunc(c.At.Holes, func(h record.Hole) bool { return h.To >= command.Sent.Time })
-	const replyAndAcknowledgement = 2
-	return All(Proven(command.Missed == 0 && !dropped, Missed), Any(gapWouldShow, c.wouldShow(c.At, replyAndAcknowledgement)),
+	whole := c.replyWouldLeaveGap(&command.Call) || c.Losses().Unseen.Count == 0
+	return All(Proven(command.Missed == 0 && !dropped && whole, Missed), Proven(c.sawPeerBefore(&command.Call), TooFew),
 		c.Paired(), Proven(command.All.Settled, LateStart))
 }
 
@@ -230,7 +246,7 @@ func (c *Case) slowCase() *Case {
 			continue
 		}
 		slow := c.aboutCommand(Slow, &k.LongestHeld, k)
-		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() {
+		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() || slow.mayBeClock() {
 			continue
 		}
 		if worst == nil || slow.StandsOut() && !worst.StandsOut() || slow.StandsOut() == worst.StandsOut() && k.LongestHeld.Held() > worst.Command.Held() {
@@ -254,8 +270,8 @@ func (c *Case) slowCase() *Case {
 func (c *Case) StandsOut() bool {
 	k, held := c.Command.Kind, c.Command.Held()
 	usual := time.Duration(k.Times.Quantile(0.25))
-	return held >= patience(&c.Command.Call) ||
-		k.Times.Count >= enoughCommands && held >= outlierFactor*usual && k.LongTime >= c.Duration()/outlierShare
+	return held > patience(&c.Command.Call) ||
+		k.Times.Count >= enoughCommands && usual > 0 && held >= outlierFactor*usual && k.LongTime >= c.Duration()/outlierShare
 }
 
 // UsuallyLong reports whether most commands of the kind were held long, which may be all that the server can do.
@@ -298,6 +314,17 @@ func (c *Case) mayBeLoss() bool {
 		timer = longestTimer
 	}
 	return c.lossy() && !c.SentLate().Holds() && c.Command.Held() <= timer
+}
+
+// mayBeClock reports whether a step of the sniffer's clock explains the wait as well as a host does: no reply
+// passed in it, it was the only one, and it is as short as a leap second or longer than any client waits.
+func (c *Case) mayBeClock() bool {
+	const shortest, longest = 2 * time.Second, 10 * time.Minute
+	command, held := c.Command, c.Command.Held()
+	once := !slices.ContainsFunc(command.All.Kinds, func(k record.CommandKind) bool {
+		return k.Long > 0 && (k.LongTo-k.LongFrom > int64(held+held/2) || k.LongTo < command.Sent.Time || k.LongFrom > command.Reply.Time)
+	})
+	return once && !command.Overtaken && (held < shortest || held > longest)
 }
 
 // failedCase returns the case of the first command whose status means trouble, or nil.

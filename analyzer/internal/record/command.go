@@ -2,6 +2,7 @@ package record
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
@@ -30,6 +31,11 @@ func (c *Commands) Answered() (n uint64, slowest time.Duration) {
 		n, slowest = n+c.Kinds[i].Answered, max(slowest, c.Kinds[i].Needed)
 	}
 	return n, slowest
+}
+
+// eventful reports whether a check may have something to say. Nil commands are not.
+func (c *Commands) eventful() bool {
+	return c != nil && (len(c.Open) > 0 || slices.ContainsFunc(c.Kinds, func(k CommandKind) bool { return k.Failed+k.Long > 0 }))
 }
 
 // Call is one command, with its reply if it had one.

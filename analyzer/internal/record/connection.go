@@ -176,7 +176,7 @@ func (c *Connection) Uneventful() bool {
 		}
 	}
 	for i := range c.Sides {
-		if c.Sides[i].Requests.Anomalies.costly() {
+		if c.Sides[i].Requests.Anomalies.costly() || c.Sides[i].Commands.eventful() {
 			return false
 		}
 	}

@@ -74,6 +74,17 @@ func TestAReplyThatIsSentAgainEndsLater(t *testing.T) {
 	}
 }
 
+func TestAReplyWhoseEndIsMissedEndsWithWhatWasSeen(t *testing.T) {
+	var w wire
+	w.send(client, st.NFS4Read(1))
+	w.packet(server, command.Packet{Head: ulp.Head{Bytes: st.NFSReply(1, 0), Size: 1024}, First: true})
+	w.wait(time.Minute)
+	w.send(server, st.NFSReply(2, 0))
+	if answered, slowest := w.record().Answered(); answered != 1 || slowest != time.Microsecond {
+		t.Errorf("%d answered, the slowest in %v", answered, slowest)
+	}
+}
+
 func TestTheWaitBeginsWithTheFirstCall(t *testing.T) {
 	var w wire
 	w.send(client, st.NFS4Read(1))

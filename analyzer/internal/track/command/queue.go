@@ -73,7 +73,7 @@ func (s *Side) forget(i int) {
 
 func (s *Side) ask(peer *Side, m *ulp.Message, p *Packet) {
 	s.client = s.client || !m.Backward
-	if i := s.find(m.ID); i >= 0 && !s.protocol.Traits().ReusesIDs {
+	if i := s.find(m.ID); i >= 0 && !s.traits.ReusesIDs {
 		return // it is sent again, and the wait began with the first
 	} else if i >= 0 {
 		s.forget(i) // an ID is free only after its reply
@@ -91,41 +91,8 @@ func (s *Side) ask(peer *Side, m *ulp.Message, p *Packet) {
 	c := &s.open[len(s.open)-1]
 	c.Sent, c.ID, c.Op, c.Heartbeat, c.Flushes = p.Moment, m.ID, m.Op, m.Heartbeat, m.Flushes
 	c.buffers, c.bytes, c.before, c.missed = m.Buffers, m.Bytes, s.delays(peer), peer.missed()
-	c.kind, c.waits, c.doubtful = uint8(kind), m.Waits, p.Overdue || peer.justSent(m.ID, p.Time) != nil
+	c.kind, c.waits, c.doubtful = uint8(kind), m.Waits, peer.mayHaveAnswered(m.ID, p)
 	s.checkDepth(peer, p)
-}
-
-// stray is a reply that matched no command.
-type stray struct {
-	id     uint64
-	status uint32
-	at     record.Moment
-}
-
-// justSent returns the stray reply with an ID that a sniffer may have put before its command, or nil.
-// Sniffers take the two directions from separate queues.
-func (s *Side) justSent(id uint64, now int64) *stray {
-	const skew = int64(time.Millisecond)
-	if s == nil || s.strays == 0 {
-		return nil
-	}
-	for i := range s.early {
-		if r := &s.early[i]; r.id == id && r.at.Seen() && now-r.at.Time <= skew {
-			return r
-		}
-	}
-	return nil
-}
-
-// answerEarly counts a command whose acknowledgement and reply were both captured before it. It cannot be timed.
-func (s *Side) answerEarly(peer *Side, m *ulp.Message, p *Packet, kind int) bool {
-	r := peer.justSent(m.ID, p.Time)
-	if r == nil {
-		return false
-	}
-	s.kinds[kind].count(&pending{Call: record.Call{Sent: p.Moment, Reply: r.at, ID: m.ID, Op: m.Op, Status: r.status}, bytes: m.Bytes}, s.protocol)
-	r.at = record.Moment{}
-	return true
 }
 
 // makeRoom reports whether one more command can be open.
@@ -198,7 +165,7 @@ func (s *Side) answer(peer *Side, m *message, p *Packet) bool {
 	}
 	// With this command's reply and the next command of its ID both missed, the reply is to that one.
 	sameKey := p.Invalidates && (p.Key == s.keys[i][0] || p.Key == s.keys[i][1])
-	if s.protocol.Traits().ReusesIDs && !sameKey && c.missedSince(peer) > 0 &&
+	if s.traits.ReusesIDs && !sameKey && c.missedSince(peer) > 0 &&
 		(p.Invalidates || p.Since(c.Sent) > max(s.kinds[c.kind].Slowest.Took(), record.LongCommand)) {
 		s.forget(i)
 		return true

@@ -12,6 +12,7 @@ import (
 type Side struct {
 	tracker  *Tracker
 	protocol ulp.Protocol
+	traits   *ulp.Traits
 	// Transport is for the caller to keep current, on both sides, before Send, Resend and Record.
 	Transport Transport
 
@@ -20,7 +21,8 @@ type Side struct {
 	matched, strays     int
 
 	// early are the latest of the strays: replies that matched no command.
-	early [4]stray
+	early       []stray
+	lastDropped record.Moment
 
 	queue
 	kinds     []kind
@@ -68,8 +70,8 @@ type Packet struct {
 // message is a SEND whose last packet is still to come.
 type message struct {
 	ulp.Message
-	began record.Moment
-	size  uint32
+	began, latest record.Moment
+	size          uint32
 	// unfinished is set until the last packet of its last SEND.
 	unfinished bool
 }
@@ -85,7 +87,7 @@ func (s *Side) Send(peer *Side, p *Packet) bool {
 	case !p.First && !m.unfinished:
 		return true
 	}
-	m.size += uint32(p.Size)
+	m.size, m.latest = m.size+uint32(p.Size), p.Moment
 	s.checkSize(peer, max(m.size, m.Size), m.began)
 	if p.Last {
 		if m.size = 0; !m.More {
@@ -97,7 +99,7 @@ func (s *Side) Send(peer *Side, p *Packet) bool {
 }
 
 func (s *Side) sameProtocol(peer *Side) *Side {
-	if peer == nil || peer.protocol.Traits() != s.protocol.Traits() {
+	if peer == nil || peer.traits != s.traits {
 		return nil
 	}
 	return peer
@@ -116,7 +118,7 @@ func (s *Side) begin(peer *Side, p *Packet) bool {
 		return true
 	}
 	if previous.unfinished {
-		s.end(peer, p) // its last packet was missed, or is late
+		s.end(peer, &Packet{Moment: previous.latest, Sequence: p.Sequence - 1}) // its last packet was missed, or is late
 	}
 	if m.Kind == ulp.Either {
 		m.Kind = s.direction(peer, &m)
@@ -164,8 +166,7 @@ func (s *Side) end(peer *Side, p *Packet) {
 		}
 	case ulp.Response, ulp.Interim:
 		if peer == nil || !peer.answer(s, m, p) {
-			s.early[s.strays%len(s.early)] = stray{m.ID, m.Status, p.Moment}
-			s.strays++
+			s.stray(stray{m.ID, m.Status, p.Moment})
 		}
 	}
 }

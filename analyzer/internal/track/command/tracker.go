@@ -69,7 +69,7 @@ func (t *Tracker) follow(p ulp.Protocol, settled bool) *Side {
 		return nil
 	}
 	t.followed++
-	return &Side{tracker: t, protocol: p, settled: settled}
+	return &Side{tracker: t, protocol: p, traits: p.Traits(), settled: settled}
 }
 
 // TakeName returns the description of the latest packet that had one, once.

@@ -131,8 +131,6 @@ func (s *stream) FPDU(side iwarp.Side, f *iwarp.FPDU) {
 		if !overdue {
 			own.awaitAnswer(&e, &s.owner.slots)
 		}
-	case f.Opcode.IsSend() && f.Offset == 0 && f.Length > 0 && overdue:
-		peer.unread(s.event.Moment)
 	}
 }
 

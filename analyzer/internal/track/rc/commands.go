@@ -38,6 +38,9 @@ func (t *Tracker) followCommands(f *flow, s *record.Sample, traits record.Traits
 		return
 	}
 	own, peer := f.commands, t.partnerOf(f)
+	if g := f.peer; f.requests.Packets == 1 && g != nil && g.responses > 0 && !s.PSN.Before(g.expectedPSN) {
+		own.Illegible(record.Countless, g.response.Time) // what was acknowledged before the first request that was seen
+	}
 	switch {
 	case traits.Verb == record.Send:
 		t.followSend(f, s, traits, head, fresh)
@@ -89,6 +92,13 @@ func (t *Tracker) partnerOf(f *flow) *command.Side {
 // rejoinCommands follows a change of partner. What the new one has sent went to no command of this flow.
 func (t *Tracker) rejoinCommands(f *flow) {
 	if f.commands != nil && t.partnerOf(f) != nil && f.peer.requests.Verbs[record.Send].Messages > 0 {
+		f.commands.Doubt()
+	}
+}
+
+// abandonCommands says that the flow is followed no further, though its connection may go on.
+func (f *flow) abandonCommands() {
+	if f.commands != nil {
 		f.commands.Doubt()
 	}
 }

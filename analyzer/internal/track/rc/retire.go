@@ -36,6 +36,9 @@ func (t *Tracker) finish(u *setup, flows [2]*flow) {
 		if f != nil && f.maybeNewQP != nil {
 			t.releaseHeld(f)
 		}
+		if f != nil && u == nil {
+			f.abandonCommands()
+		}
 	}
 	c := t.records.describe(u, flows)
 	for _, f := range flows {
