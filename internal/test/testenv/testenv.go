@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -37,11 +36,19 @@ func Root(tb testing.TB) {
 	}
 }
 
+// root is found before a test can change folders, and not from the source's path, which -trimpath hides.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
+
 // Path joins the elements to the repository's root.
-func Path(elem ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", "..", ".."}, elem...)...)
-}
+func Path(elem ...string) string { return filepath.Join(append([]string{root}, elem...)...) }
 
 // Pcap returns the path of a capture in testdata/pcaps, such as "ok-send/client.pcap".
 func Pcap(name string) string { return Path("testdata", "pcaps", filepath.FromSlash(name)) }
