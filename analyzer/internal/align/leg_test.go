@@ -87,7 +87,7 @@ func TestFigures(t *testing.T) {
 		want           align.Figures
 	}{
 		"missed by the far sniffer":  {client, server.without(request(5, 99)), align.Figures{Sent: 100, Arrived: 98, NotCaptured: 1, Unknown: 1}},
-		"missed by the near sniffer": {client.without(request(5)), server, align.Figures{Sent: 100, Arrived: 99, NotCaptured: 1}},
+		"missed by the near sniffer": {client.without(request(5)), server, align.Figures{Sent: 100, Arrived: 99, NotCaptured: 1, MissedByNear: 1}},
 		"far capture stops early":    {client, server[:120], align.Figures{Sent: 100, Arrived: 60, Unknown: 40}},
 		"far capture starts late":    {client, server[120:], align.Figures{Sent: 100, Arrived: 40, Unknown: 60}},
 		"mirror doubles packets":     {mirrored, server, align.Figures{Sent: 100, Arrived: 100}},
