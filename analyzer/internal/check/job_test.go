@@ -244,17 +244,20 @@ func TestSlownessThatIsExplainedGetsNoSecondCause(t *testing.T) {
 
 // However a job is built and captured, no rank is named but the one at fault.
 func TestJobsBlameNobodyElse(t *testing.T) {
-	// These are rare: a slow link that cannot be timed, with ranks behind it, and sampling that keeps one QP of two.
-	for _, seed := range []uint64{324, 1654, 1964, 2239} {
-		if err := blameRandomJob(seed, 3); err != nil {
-			t.Errorf("seed %d: %v", seed, err)
-		}
-	}
 	rapid.Check(t, func(t *rapid.T) {
 		if err := blameRandomJob(rapid.Uint64().Draw(t, "seed"), 1); err != nil {
 			t.Fatal(err)
 		}
 	})
+}
+
+// These are rare: a slow link that cannot be timed, with ranks behind it, and sampling that keeps one QP of two.
+func TestJobsBlameNobodyElseInRareCases(t *testing.T) {
+	for _, seed := range []uint64{324, 1654, 1964, 2239} {
+		if err := blameRandomJob(seed, 3); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+	}
 }
 
 // blameRandomJob plays a job with one fault at most, and puts it through each weather so many times.

@@ -95,10 +95,16 @@ func (e *edge) senderPace() (pace, bool) {
 func (t *team) slowEdges() (found []*Slowness) {
 	var atBest, atWorst []pace
 	var sizes []uint64
+	// A sniffer that keeps one packet in a few may keep all of one QP, and none of another that takes turns with it.
+	// So what it does to any edge is what it may have done to each.
+	thinned := map[*record.Snapshot]float64{}
 	for _, e := range t.edges {
 		paces := e.paces(fewestStretches)
 		if len(paces) == 0 {
 			continue
+		}
+		for _, p := range paces {
+			thinned[p.at] = max(thinned[p.at], float64(p.Pace.Packets)/float64(p.Pace.Captured))
 		}
 		slowest := paces[0]
 		// Several senders together can fill a receiver faster than any of them sends.
@@ -114,9 +120,8 @@ func (t *team) slowEdges() (found []*Slowness) {
 	usual, usualSize := atWorst[len(atWorst)/2], median(sizes)
 	slow := slices.DeleteFunc(atBest, func(p pace) bool {
 		e := p.edge
-		// An edge that seems to carry less may have QPs on a path that no capture sees, and a sniffer
-		// that keeps one packet in a few may keep none of a QP that takes turns with this one.
-		unseen := max(float64(p.Pace.Packets)/float64(p.Pace.Captured), float64(usualSize)/float64(e.bytes), e.from.understated(), e.to.understated())
+		// An edge that seems to carry less may have QPs on a path that no capture sees.
+		unseen := max(thinned[p.at], float64(usualSize)/float64(e.bytes), e.from.understated(), e.to.understated())
 		isSlow := p.middle*unseen <= slowShare*usual.middle && p.all*unseen <= slowShare*usual.all && p.high*unseen < usual.low
 		_, atSender := e.timedAt(e.from.home)
 		_, atReceiver := e.timedAt(e.to.home)
