@@ -13,7 +13,7 @@ var slowCommand = Check{
 		if c.Command.Trouble != evidence.Slow {
 			return Claim{}
 		}
-		return claim(evidence.Is(true), c.SentLate(), c.Paired()).noteIf(!c.StandsOut())
+		return claim(evidence.Is(true), c.SentLate(), c.ClockSteady(), c.Paired()).noteIf(!c.StandsOut() || c.LikeClockStep())
 	},
 	Say: func(c *Case, t *Text) {
 		command, kind := c.Command, c.Command.Kind
@@ -27,9 +27,15 @@ var slowCommand = Check{
 			t.say("%v took %s to answer a command (%s)", c.Receiver(), lasted(command.Server), command.Label())
 			lookAtServer(c, t)
 		}
-		if c.SentLate().Holds() {
+		if c.LikeClockStep() {
+			t.say(", unless the capture's clock stepped")
+		} else if c.SentLate().Holds() {
 			t.say("; the network is not at fault")
-		} else {
+		}
+		if !c.ClockSteady().Holds() {
+			t.maybe("the capture's clock stepped forward", "it happened once, and no storage message passed for %s", lasted(command.Silence))
+		}
+		if !c.SentLate().Holds() {
 			t.maybe("its reply was lost, and sent again after a timeout", "a capture at %v would show both copies", c.Receiver())
 		}
 		t.cite(c.Stall.First, "%s", command.Label())

@@ -150,9 +150,39 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.serve(c, 20, 100*us)
 		d.serve(c, 2, 200*ms)
 	}},
-	{name: "the clock steps under a command", want: healthy, unlike: "slow-command", play: func(d *stage, c, _ *qp) {
+	{name: "the clock may have stepped under a command", want: notes("slow-command").says("unless the capture's clock").likely(), play: func(d *stage, c, _ *qp) {
 		d.serve(c, 20, 100*us)
-		d.serve(c, 1, 1001*ms)
+		d.serve(c, 1, 1500*ms)
+	}},
+	{name: "the clock is set under several commands", want: notes("slow-command").says("unless the capture's clock"), play: func(d *stage, c, s *qp) {
+		ask(c, st.NVMeCommand(0, 7, 1))
+		ask(c, st.NVMeRead(8))
+		d.serve(c, 1, 5*time.Hour)
+		ask(s, st.NVMeCompletion(7, 0))
+		ask(s, st.NVMeCompletion(8, 0))
+	}},
+	{name: "one Read takes seconds, in silence", want: degrades("slow-command").advises("clock stepped").likely(), play: func(d *stage, c, _ *qp) {
+		d.serve(c, 1, 25*time.Second)
+	}},
+	{name: "another queue shows that the clock runs", want: degrades("slow-command").never("clock"), play: func(d *stage, c, s *qp) {
+		other, _ := d.sibling()
+		ask(c, st.NVMeRead(7))
+		for range 30 {
+			d.serve(other, 1, 50*ms)
+		}
+		ask(s, st.NVMeCompletion(7, 0))
+	}},
+	{name: "a command waits for an hour, among others", want: degrades("slow-command").certain(), play: func(d *stage, c, s *qp) {
+		ask(c, st.NVMeRead(7))
+		for range 6 {
+			d.Wait(10 * time.Minute)
+			d.serve(c, 1, 100*us)
+		}
+		ask(s, st.NVMeCompletion(7, 0))
+	}},
+	{name: "both ends see one slow command", bothEnds: true, want: degrades("slow-command").certain(), play: func(d *stage, c, _ *qp) {
+		d.serve(c, 20, 100*us)
+		d.serve(c, 1, 1500*ms)
 	}},
 	{name: "it stands out, in a long run", want: healthy, unlike: "slow-command", play: func(d *stage, c, _ *qp) {
 		d.serve(c, 20, 100*us)
@@ -217,8 +247,10 @@ func storiesOfEachProtocol() (stories []story) {
 			}},
 			{name: p.Title + " is slow", want: degrades("slow-command").says("192.0.2.2 took 3 s").certain(), on: routable[:1], play: func(d *stage, c, s *qp) {
 				d.cite(ask(c, p.Read(1)))
-				d.Wait(3 * time.Second)
-				exchange(c, 2, 0)
+				for id := range 3 {
+					d.Wait(time.Second)
+					exchange(c, 2+id, 0)
+				}
 				d.cite(ask(s, p.Reply(1, 0)))
 			}},
 			{name: p.Title + " fails", want: degrades("command-failed"), on: infiniBand, play: func(d *stage, c, _ *qp) { d.cite(exchange(c, 1, p.Grave)) }},

@@ -114,7 +114,7 @@ func (c *Case) unansweredCase() *Case {
 	for i := range commands.Open {
 		open := &commands.Open[i]
 		if c.since(open.Sent.Time) >= max(patience(open), 2*slowest) && open.Missed != record.Countless &&
-			c.delivered(event(open.Sent, "")) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) && c.wouldShowReply(open) {
+			c.delivered(event(open.Sent, "")) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) {
 			late = append(late, open)
 		}
 	}
@@ -125,12 +125,16 @@ func (c *Case) unansweredCase() *Case {
 	if len(late) == 0 {
 		return nil
 	}
+	lacking := len(late) - int(late[0].Missed)
+	if !c.wouldShowReplies(late[0], lacking) {
+		return nil
+	}
 	hung := c.aboutCommand(Unanswered, late[0], nil)
 	if !hung.heardLater() && hung.othersUnanswered() {
 		return nil // the path or the host is gone, which those connections show
 	}
 	hung.Stall.End += int64(hung.Waited())
-	hung.ended(hung.outcome()).Tally.Count = len(late) - int(late[0].Missed)
+	hung.ended(hung.outcome()).Tally.Count = lacking
 	return hung
 }
 
@@ -147,11 +151,11 @@ func (c *Case) unfollowedSince(t int64) bool {
 	})
 }
 
-// wouldShowReply reports whether a reply would be in the capture, or have left a gap there. Before the peer's
-// first request and after its last, a reply leaves none, and it takes a sniffer that seldom misses a packet.
-func (c *Case) wouldShowReply(command *record.Call) bool {
+// wouldShowReplies reports whether one of n replies, from a command's on, would be in the capture or have left a gap there.
+// Before the peer's first request and after its last, a reply leaves none, and it takes a sniffer that seldom misses a packet.
+func (c *Case) wouldShowReplies(oldest *record.Call, n int) bool {
 	const replyAndAcknowledgement = 2
-	return c.replyWouldLeaveGap(command) || c.wouldShow(c.At, replyAndAcknowledgement).Holds()
+	return c.replyWouldLeaveGap(oldest) || c.wouldShow(c.At, n*replyAndAcknowledgement).Holds()
 }
 
 func (c *Case) replyWouldLeaveGap(command *record.Call) bool {
@@ -246,7 +250,7 @@ func (c *Case) slowCase() *Case {
 			continue
 		}
 		slow := c.aboutCommand(Slow, &k.LongestHeld, k)
-		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() || slow.mayBeClock() {
+		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() {
 			continue
 		}
 		if worst == nil || slow.StandsOut() && !worst.StandsOut() || slow.StandsOut() == worst.StandsOut() && k.LongestHeld.Held() > worst.Command.Held() {
@@ -288,9 +292,7 @@ func (c *Case) SentLate() Fact {
 	if command.Client > command.Server {
 		return Is(true) // a lost response to a READ has the READ sent again, which shows
 	}
-	atServer := c.views.Paths[c.Role.Peer()].AtSender
-	watched := atServer.Connection != nil && atServer.Sides[c.Role].Commands != nil &&
-		slices.ContainsFunc(atServer.Sides[c.Role].Commands.Kinds, func(k record.CommandKind) bool { return 2*k.LongestHeld.Server > command.Server })
+	watched := c.agrees(c.views.Paths[c.Role.Peer()].AtSender)
 	long := uint64(0)
 	for i := range command.All.Kinds {
 		if k := &command.All.Kinds[i]; 2*k.LongestHeld.Server > command.Server {
@@ -298,6 +300,12 @@ func (c *Case) SentLate() Fact {
 		}
 	}
 	return Proven(command.Overtaken || watched || long >= tooManyForLoss && !c.lossy(), Elsewhere)
+}
+
+// agrees reports whether a record has a command that was held about as long as the case's, or longer.
+func (c *Case) agrees(view join.View) bool {
+	return view.Connection != nil && view.Sides[c.Role].Commands != nil &&
+		slices.ContainsFunc(view.Sides[c.Role].Commands.Kinds, func(k record.CommandKind) bool { return 2*k.LongestHeld.Held() > c.Command.Held() })
 }
 
 func (c *Case) lossy() bool {
@@ -316,15 +324,26 @@ func (c *Case) mayBeLoss() bool {
 	return c.lossy() && !c.SentLate().Holds() && c.Command.Held() <= timer
 }
 
-// mayBeClock reports whether a step of the sniffer's clock explains the wait as well as a host does: no reply
-// passed in it, it was the only one, and it is as short as a leap second or longer than any client waits.
-func (c *Case) mayBeClock() bool {
-	const shortest, longest = 2 * time.Second, 10 * time.Minute
-	command, held := c.Command, c.Command.Held()
-	once := !slices.ContainsFunc(command.All.Kinds, func(k record.CommandKind) bool {
-		return k.Long > 0 && (k.LongTo-k.LongFrom > int64(held+held/2) || k.LongTo < command.Sent.Time || k.LongFrom > command.Reply.Time)
+// ClockSteady is whether the wait is more than one step of the sniffer's clock could have made: messages
+// passed in the course of it, commands waited at other times too, or another capture has it as well.
+func (c *Case) ClockSteady() Fact {
+	command := c.Command
+	step := min(command.Silence, command.Held())
+	waitedAnyway := slices.ContainsFunc(command.All.Kinds, func(k record.CommandKind) bool {
+		if k.LongFrom < command.Reply.Time && k.LongTo > command.Sent.Time {
+			k.LongTime -= step
+		}
+		return 2*k.LongTime >= min(step, SlowApplication)
 	})
-	return once && !command.Overtaken && (held < shortest || held > longest)
+	views := commandViews(c.views, c.Role)
+	return Proven(waitedAnyway || slices.ContainsFunc(views[:], func(v join.View) bool { return v.At != c.At && c.agrees(v) }), Elsewhere)
+}
+
+// LikeClockStep reports whether a step of the clock is as good an explanation as a host. Time daemons step
+// by less than the seconds for which storage stalls, and no client waits in silence for as long as a clock can be wrong.
+func (c *Case) LikeClockStep() bool {
+	const seconds, longestSilence = 2 * time.Second, 10 * time.Minute
+	return !c.ClockSteady().Holds() && (c.Command.Took() < seconds || c.Command.Silence > longestSilence)
 }
 
 // failedCase returns the case of the first command whose status means trouble, or nil.

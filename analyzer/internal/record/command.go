@@ -46,6 +46,8 @@ type Call struct {
 	Op          ulp.Op
 	Status      uint32
 	Split
+	// Silence is the longest part of the wait, from LongCommand up, in which no connection had a storage message.
+	Silence time.Duration
 	// Missed is how many of the peer's packets, any of which may be the reply, the capture has lacked since.
 	Missed uint32
 	// Heartbeat and Flushes are as in ulp.Message.

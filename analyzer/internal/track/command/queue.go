@@ -172,7 +172,7 @@ func (s *Side) answer(peer *Side, m *message, p *Packet) bool {
 	}
 	c.Status, c.replyPSN, c.transfer = m.Status, p.Sequence, c.transfer+p.Since(m.began)
 	c.Overtaken = s.lastReply.Seen() && 2*s.lastReply.Since(c.Sent) > p.Since(c.Sent)
-	s.lastReply = p.Moment
+	c.Silence, s.lastReply = s.tracker.silences.longestSince(c.Sent.Time), p.Moment
 	s.time(c, peer, p.Moment)
 	s.answered = append(s.answered, *c)
 	s.remove(i)

@@ -79,6 +79,7 @@ type message struct {
 // Send takes in a packet that is seen for the first time.
 // It reports false if the protocol was a wrong guess, and both sides are then to be released.
 func (s *Side) Send(peer *Side, p *Packet) bool {
+	s.tracker.silences.hear(p.Time)
 	peer = s.sameProtocol(peer)
 	m := &s.sending
 	switch {

@@ -33,6 +33,8 @@ type Tracker struct {
 	Naming bool
 	name   string
 
+	silences silences
+
 	followed, histograms, slots int
 	unfollowed, unwatched       uint64
 }
