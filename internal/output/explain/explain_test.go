@@ -91,7 +91,7 @@ error from a log, such as ` + "`status 12`" + ` or a whole NCCL or NVMe line.
 Words in capitals, such as PEER and DEVICE, stand for your own values. Counter names are those of mlx5, and other
 drivers have their own. The commands have not been run on RDMA hardware.
 
-A finding is marked likely if the packets only point to it. [JSON and CSV](json.md#the-report) says what each severity means.
+A finding is marked likely if the packets only point to it. [Start here](start.md#reading-a-report) says what each severity means.
 `
 
 func manual() string {
