@@ -76,11 +76,11 @@ func wantRows(t *testing.T, out string, rows ...string) {
 
 func TestTables(t *testing.T) {
 	dir := t.TempDir()
-	out, err := runBench(t, dir, "-shapes", "churn,two-ended")
+	out, err := runBench(t, dir, "-shapes", "churn,small-ends")
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantRows(t, out, "| churn | 700 |", "≤ 3×, ≤ 128 MB", "| two-ended | 4,000 |", "| right |", "| churn | file | 210 → 2,100 |", "| churn | pipe | 210 → 2,100 |")
+	wantRows(t, out, "| churn | 700 |", "≤ 96 MB", "| small-ends | 4,000 |", "| right |", "| churn | file | 210 → 2,100 |", "| churn | pipe | 210 → 2,100 |")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left %v", left)
 	}
@@ -96,7 +96,7 @@ func TestWrongAnswerFailsTheRun(t *testing.T) {
 
 func TestKeptAndGivenFilesStay(t *testing.T) {
 	dir := t.TempDir()
-	kept := filepath.Join(dir, "small-2000.pcap")
+	kept := filepath.Join(dir, "small-2000-at0.pcap")
 	var out string
 	for _, args := range [][]string{{"-keep"}, {}, {kept}} {
 		var err error
@@ -107,7 +107,7 @@ func TestKeptAndGivenFilesStay(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	wantRows(t, out, "| small-2000.pcap | 2,000 |", "| count right |")
+	wantRows(t, out, "| small-2000-at0.pcap | 2,000 |", "| count right |")
 }
 
 func TestPeakIsTheCommandsOwn(t *testing.T) {
@@ -145,8 +145,12 @@ func TestCheckRefusesWrongReports(t *testing.T) {
 	}
 }
 
-func TestTargetNeedsBothTimeAndMemory(t *testing.T) {
-	for ours, want := range map[usage]string{{time.Second, 48e6}: ": met", {time.Second + 1, 1}: "missed", {1, 49e6}: "missed"} {
+func TestEachTargetIsJudged(t *testing.T) {
+	for ours, want := range map[usage]string{
+		{750 * time.Millisecond, 32e6}: "≤ 0.75×: met; ≤ 32 MB: met",
+		{751 * time.Millisecond, 1}:    "≤ 0.75×: **missed**; ≤ 32 MB: met",
+		{1, 33e6}:                      "≤ 0.75×: met; ≤ 32 MB: **missed**",
+	} {
 		var out bytes.Buffer
 		speed{workload: allWorkloads()[0], ours: ours, tcpdump: usage{Wall: time.Second}}.print(&out)
 		wantRows(t, out.String(), want)

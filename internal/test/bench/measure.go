@@ -30,9 +30,10 @@ type bench struct {
 type speed struct {
 	workload
 	input
-	ours, tcpdump usage
-	tshark        tsharkResult
-	verified      bool
+	// text is the text report's, where ours is another command's.
+	ours, text, tcpdump usage
+	tshark              tsharkResult
+	verified            bool
 }
 
 type tsharkResult struct {
@@ -72,23 +73,34 @@ func (b *bench) report(files ...string) command {
 	return command{args: append([]string{b.binary, "report"}, files...)}
 }
 
+// timed is the command that a workload measures.
+func (b *bench) timed(w workload, files ...string) command {
+	if w.output == nil {
+		return b.report(files...)
+	}
+	return command{args: slices.Concat([]string{b.binary}, w.output, files)}
+}
+
 func (b *bench) measureSpeed(ctx context.Context, w workload, packets int) error {
 	s := speed{workload: w, input: input{packets: packets}}
 	defer s.remove()
 	if err := b.prepare(ctx, &s.input, w); err != nil {
 		return err
 	}
-	commands := []command{b.report(s.files...)}
+	commands := []command{b.timed(w, s.files...)}
 	for _, file := range s.files {
 		commands = append(commands, command{args: []string{"tcpdump", "-n", "-r", file, tcpdumpFilter}})
+	}
+	if w.output != nil {
+		commands = append(commands, b.report(s.files...))
 	}
 	fmt.Fprintln(b.log, "timing", w.name)
 	medians, err := b.inTurn(ctx, commands)
 	if err != nil {
 		return err
 	}
-	s.ours = medians[0]
-	for _, u := range medians[1:] {
+	s.ours, s.text = medians[0], medians[len(medians)-1]
+	for _, u := range medians[1 : 1+len(s.files)] {
 		s.tcpdump.Wall += u.Wall
 	}
 	if s.tshark, err = b.measureTshark(ctx, s.input); err != nil {
@@ -106,8 +118,8 @@ func (b *bench) measureSize(ctx context.Context, w workload, packets int) ([]usa
 	if err := b.prepare(ctx, &in, w); err != nil {
 		return nil, err
 	}
-	commands := []command{b.report(in.files...)}
-	if len(in.files) == 1 {
+	commands := []command{b.timed(w, in.files...)}
+	if len(in.files) == 1 && w.output == nil {
 		piped := b.report("-")
 		piped.stdin = in.files[0]
 		commands = append(commands, piped)

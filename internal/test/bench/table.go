@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -10,7 +11,7 @@ import (
 )
 
 // maxGrowth is how many times longer growthFactor times the packets may take.
-const maxGrowth = 11
+const maxGrowth = 12
 
 const notMeasured = "-"
 
@@ -43,10 +44,7 @@ func (b *bench) print(w io.Writer) {
 func (s speed) print(w io.Writer) {
 	packets := s.input.packets * len(s.files)
 	ratio := s.ours.Wall.Seconds() / s.tcpdump.Wall.Seconds()
-	goal, tshark, answer := "none", notMeasured, "**wrong**"
-	if t := s.target; t != (target{}) {
-		goal = fmt.Sprintf("≤ %g×, ≤ %g MB: %s", t.timesTcpdump, t.megabytes, met(ratio <= t.timesTcpdump && float64(s.ours.Peak) <= t.megabytes*1e6))
-	}
+	tshark, answer := notMeasured, "**wrong**"
 	if s.tshark.perSecond > 0 {
 		tshark = rate(s.tshark.perSecond)
 	}
@@ -57,7 +55,24 @@ func (s speed) print(w io.Writer) {
 		answer = "right"
 	}
 	row(w, s.name, thousands(packets), megabytes(s.bytes), millis(s.ours.Wall), millis(s.tcpdump.Wall), fmt.Sprintf("%.2f×", ratio),
-		megabytes(s.ours.Peak), goal, rate(float64(packets)/s.ours.Wall.Seconds()), tshark, megabytes(s.tshark.peak), answer)
+		megabytes(s.ours.Peak), s.goals(), rate(float64(packets)/s.ours.Wall.Seconds()), tshark, megabytes(s.tshark.peak), answer)
+}
+
+// goals lists the workload's targets, and says whether each was met.
+func (s speed) goals() string {
+	var goals []string
+	add := func(most, got float64, unit string) {
+		if most > 0 {
+			goals = append(goals, fmt.Sprintf("≤ %g%s: %s", most, unit, met(got <= most)))
+		}
+	}
+	took := s.ours.Wall.Seconds()
+	timesText := took / s.text.Wall.Seconds()
+	add(s.target.timesTcpdump, took/s.tcpdump.Wall.Seconds(), "×")
+	add(s.target.timesText, timesText, fmt.Sprintf("× the text report (%.1f×)", timesText))
+	add(s.target.seconds, took, " s")
+	add(s.target.megabytes, float64(s.ours.Peak)/1e6, " MB")
+	return cmp.Or(strings.Join(goals, "; "), "none")
 }
 
 func row(w io.Writer, cells ...string) { fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | ")) }

@@ -15,38 +15,56 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/synth"
 )
 
-// workload is a row of the tables: shapes to make a file of each, or a given file.
+// workload is a row of the tables: a shape that is captured at so many points, or a given file.
 type workload struct {
-	name    string
-	shapes  []string
-	packets int // in each file
-	target  target
-	file    string
+	name, shape string
+	points      int
+	packets     int // in each file
+	// output is the command that is timed, if it is not the text report.
+	output []string
+	target target
+	file   string
 }
 
-// target is the most that a report may take. The zero value is no target.
+// target is the most that a command may take. What is zero has no target.
 type target struct {
-	timesTcpdump float64
-	megabytes    float64
+	timesTcpdump, timesText, seconds float64
+	megabytes                        float64
 }
 
 func allWorkloads() []workload {
 	one := func(shape string, packets int, t target) workload {
-		return workload{name: shape, shapes: []string{shape}, packets: packets, target: t}
+		return workload{name: shape, shape: shape, points: 1, packets: packets, target: t}
+	}
+	ends := func(shape string, packets int, t target) workload {
+		return workload{name: shape + "-ends", shape: shape, points: 2, packets: packets, target: t}
+	}
+	as := func(name string, w workload, output ...string) workload {
+		w.name, w.output = w.name+"-"+name, output
+		return w
 	}
 	return []workload{
-		one("writes", 1_000_000, target{1, 48}),
-		one("small", 2_000_000, target{1.25, 48}),
-		one("lockstep", 2_000_000, target{1.5, 64}),
-		one("churn", 700_000, target{3, 128}),
+		one("writes", 1_000_000, target{timesTcpdump: 0.75, megabytes: 32}),
+		one("small", 2_000_000, target{timesTcpdump: 0.9, megabytes: 32}),
+		one("lockstep", 2_000_000, target{timesTcpdump: 1.1, megabytes: 48}),
+		one("churn", 700_000, target{timesTcpdump: 2, megabytes: 96}),
 		one("lossy", 2_000_000, target{}),
 		one("rnr-storm", 2_000_000, target{}),
 		one("mostly-other", 2_000_000, target{}),
 		// These three make a gigabyte each.
-		one("nvme", 1_660_000, target{1.5, 64}),
-		one("iwarp", 920_000, target{2, 64}),
-		one("other-tcp", 1_260_000, target{2, 64}),
-		{name: "two-ended", shapes: []string{"small", "small-far"}, packets: 2_000_000},
+		one("nvme", 1_660_000, target{timesTcpdump: 1.5, megabytes: 64}),
+		one("iwarp", 920_000, target{timesTcpdump: 2, megabytes: 64}),
+		one("other-tcp", 1_260_000, target{timesTcpdump: 2, megabytes: 64}),
+		ends("small", 2_000_000, target{}),
+		ends("lossy", 2_000_000, target{}),
+		ends("churn", 700_000, target{megabytes: 160}),
+		ends("dead-pair", 200_000, target{seconds: 1}),
+		ends("dead-server", 200_000, target{seconds: 1}),
+		ends("dead-switch", 200_000, target{seconds: 1}),
+		{name: "job", shape: "job", points: synth.JobHosts, packets: 40_000},
+		as("json", one("churn", 700_000, target{megabytes: 160}), "report", "--format", "json"),
+		as("page", one("lossy", 2_000_000, target{timesText: 3}), "report", "--format", "html"),
+		as("annotated", one("lossy", 2_000_000, target{timesText: 3}), "annotate", "-w", "-"),
 	}
 }
 
@@ -103,7 +121,7 @@ func (b *bench) size(w workload, share float64) (int, error) {
 	if w.file != "" {
 		return count(w.file)
 	}
-	shape, err := synth.Find(w.shapes[0])
+	shape, err := synth.Find(w.shape)
 	if err != nil {
 		return 0, err
 	}
@@ -116,16 +134,16 @@ func (b *bench) prepare(ctx context.Context, in *input, w workload) error {
 	if w.file != "" {
 		return in.add(w.file)
 	}
-	for _, name := range w.shapes {
-		shape, err := synth.Find(name)
-		if err != nil {
-			return err
-		}
-		in.outcome = shape.Outcome
-		file := filepath.Join(b.dir, fmt.Sprintf("%s-%d.pcap", name, in.packets))
+	shape, err := synth.Find(w.shape)
+	if err != nil {
+		return err
+	}
+	in.outcome = shape.Outcome
+	for at := range synth.Point(w.points) {
+		file := filepath.Join(b.dir, fmt.Sprintf("%s-%d-at%d.pcap", w.shape, in.packets, at))
 		if _, err := os.Stat(file); err != nil {
 			fmt.Fprintf(b.log, "making %s: %s\n", file, shape.About)
-			if err := generate(ctx, file, name, in.packets); err != nil {
+			if err := generate(ctx, file, w.shape, at, in.packets); err != nil {
 				return err
 			}
 			if !b.keep {
@@ -140,7 +158,7 @@ func (b *bench) prepare(ctx context.Context, in *input, w workload) error {
 }
 
 // generate also syncs the file, so no writing to disk disturbs the timed runs.
-func generate(ctx context.Context, file, shape string, packets int) error {
+func generate(ctx context.Context, file, shape string, at synth.Point, packets int) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
@@ -149,7 +167,7 @@ func generate(ctx context.Context, file, shape string, packets int) error {
 		return err
 	}
 	defer out.Abort()
-	if err := synth.Write(interruptible{ctx, out}, shape, packets); err != nil {
+	if err := synth.WriteAt(interruptible{ctx, out}, shape, at, packets); err != nil {
 		return err
 	}
 	return out.Commit()

@@ -2,7 +2,6 @@ package synth
 
 import (
 	"math/rand/v2"
-	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
@@ -25,12 +24,6 @@ func writes(t *tap) {
 func smallPairs() []queuePair { return queuePairs(1024, 8, scattered) }
 
 func small(t *tap) { inTurn(t, smallPairs(), (*queuePair).exchange) }
-
-func smallFar(t *tap) {
-	const ahead, oneWay = 2500 * time.Millisecond, 300 * time.Nanosecond
-	t.skew.client, t.skew.server = ahead+oneWay, ahead-oneWay
-	small(t)
-}
 
 func lockstep(t *tap) {
 	inTurn(t, queuePairs(10_000, 1, func(int) ib.PSN { return 0 }), (*queuePair).exchange)
@@ -74,9 +67,11 @@ func (q *lossyPair) burst(t *tap, lost func() bool) {
 	before, gap := q.expected, false
 	for range window {
 		psn := q.psn
+		t.losing = lost()
 		q.send(t)
 		switch {
-		case lost():
+		case t.losing:
+			t.losing = false
 		case psn == q.expected:
 			q.expected, q.nakSent = psn.Add(1), false
 			q.msn++

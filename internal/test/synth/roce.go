@@ -30,7 +30,7 @@ func newRoCEScratch() roceScratch { return roceScratch{buf: gopacket.NewSerializ
 
 // sendRoCE records a packet of headers h, whose payload is data inside the given layers.
 func (t *tap) sendRoCE(r *route, h *bth.BTH, data []byte, layers ...gopacket.SerializableLayer) {
-	if !t.open() {
+	if !t.open() || t.misses(r) {
 		return
 	}
 	h.PKey = ib.DefaultPKey

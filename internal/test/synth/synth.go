@@ -36,11 +36,14 @@ func Shapes() []Shape {
 	return []Shape{
 		{"writes", "64 QPs without CM, 16 KiB WRITEs at MTU 1024", Healthy, 1, writes},
 		{"small", "1,024 QPs without CM, 64-byte SENDs, each acknowledged", Healthy, 2, small},
-		{"small-far", "small, captured at the servers by a clock 2.5 s ahead", Healthy, 2, smallFar},
 		{"lockstep", "as small, but 10,000 QPs on one host pair and UDP port, all from PSN 0", Healthy, 2, lockstep},
 		{"churn", "one CM connection after another, seven packets each", Healthy, 7, churn},
 		{"lossy", "1,024 QPs that lose 1% of their SENDs and go back N", Faulty, 1, lossy},
 		{"rnr-storm", "1,024 QPs whose second SEND is refused for ever", Faulty, 2, rnrStorm},
+		{"dead-pair", "the path between two hosts dies under a QP for every 20 packets", Faulty, packetsOfADeadQP, deadPath(1, 1)},
+		{"dead-server", "as dead-pair, from 250 clients to one server", Faulty, packetsOfADeadQP, deadPath(250, 1)},
+		{"dead-switch", "as dead-pair, from 100 hosts to 100 others", Faulty, packetsOfADeadQP, deadPath(100, 100)},
+		{"job", "hosts with eight peers each, of which one dies", Faulty, 2, job},
 		{"nvme", "64 NVMe-oF queues without CM, 32 Reads of 4 KiB open on each", Healthy, 1, nvme},
 		{"mostly-other", "about 2% RoCE among unrelated TCP and UDP", Healthy, 1, mostlyOther},
 		{"iwarp", "64 iWARP streams with MPA CRC, 4 KiB Writes in three segments", Healthy, 1, iwarp},
@@ -58,13 +61,28 @@ func Find(name string) (Shape, error) {
 	return Shape{}, fmt.Errorf("no shape is called %q", name)
 }
 
-// Write writes that many packets of the named shape as a nanosecond pcap.
+// Point is where a capture is taken. In a job it is the number of a host, below [JobHosts].
+type Point int
+
+// The ends of a network. The servers' clock is 2.5 s ahead.
+const (
+	AtClients Point = iota
+	AtServers
+)
+
+// Write writes that many packets of the named shape as a nanosecond pcap, captured at the clients.
 func Write(w io.Writer, shape string, packets int) error {
+	return WriteAt(w, shape, AtClients, packets)
+}
+
+// WriteAt is Write for any point.
+func WriteAt(w io.Writer, shape string, at Point, packets int) error {
 	s, err := Find(shape)
 	if err != nil {
 		return err
 	}
 	t := newTap(w, packets)
+	t.point = at
 	s.play(t)
 	return t.out.Flush()
 }
@@ -80,8 +98,12 @@ type tap struct {
 	out  *bufio.Writer
 	left int
 	now  time.Duration // since 1970
-	// skew is added to the time of a client's packet, and of a server's.
-	skew struct{ client, server time.Duration }
+
+	point Point
+	// host is set if the tap sees only one host's packets.
+	host *[4]byte
+	// losing is set while the clients' packets do not reach the servers.
+	losing bool
 
 	frame []byte
 	roce  roceScratch
@@ -96,14 +118,36 @@ func newTap(w io.Writer, packets int) *tap {
 
 func (t *tap) open() bool { return t.left > 0 }
 
+// misses reports whether the next packet passes elsewhere, and if so lets its time go by.
+func (t *tap) misses(r *route) bool {
+	elsewhere := t.losing && t.point == AtServers
+	if t.host != nil {
+		elsewhere = r.src != *t.host && r.dst != *t.host
+	}
+	if elsewhere {
+		t.now += gap
+	}
+	return elsewhere
+}
+
+// clock returns the time at which the tap stamps the next packet.
+func (t *tap) clock(r *route) time.Duration {
+	const ahead, oneWay = 2500 * time.Millisecond, 300 * time.Nanosecond
+	at := t.now + time.Duration(t.point)*ahead
+	switch {
+	case t.host != nil && r.dst == *t.host, t.host == nil && t.point == AtServers && r.fromClient:
+		return at + oneWay
+	case t.host == nil && t.point == AtServers:
+		return at - oneWay
+	}
+	return at
+}
+
 func (t *tap) record(r *route, frame []byte) {
 	if !t.open() {
 		return
 	}
-	at := t.now + t.skew.server
-	if r.fromClient {
-		at = t.now + t.skew.client
-	}
+	at := t.clock(r)
 	t.left--
 	t.now += gap
 	t.words(uint32(at/time.Second), uint32(at%time.Second), uint32(len(frame)), uint32(len(frame)))
