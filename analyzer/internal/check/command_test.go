@@ -35,6 +35,14 @@ func (d *stage) hang(c *qp) *packet {
 	return ask(c, st.NVMeRead(99))
 }
 
+// missReplyAfterRead leaves a gap that the READ's responses could fill at a smaller MTU.
+func (d *stage) missReplyAfterRead(c *qp) {
+	d.serve(c, 2, 100*us)
+	ask(c, st.NVMeWrite(7))
+	c.Ack(c.Peer.Read(1024))
+	c.Ack(c.Peer.SendBytes(st.NVMeCompletion(7, 0)).Miss())
+}
+
 var commandStories = append(storiesOfEachProtocol(), []story{
 	{name: "a hang outlasts a missed request", want: stalls("command-unanswered").certain(), play: func(d *stage, c, s *qp) {
 		d.cite(d.hang(c))
@@ -119,6 +127,32 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.Again(command)
 		d.Wait(time.Minute)
 		d.serve(c, 1, 100*us)
+	}},
+	{name: "the last command is captured after its ACK", want: stalls("command-unanswered"), play: func(d *stage, c, s *qp) {
+		d.serve(c, 2, 100*us)
+		command := c.SendBytes(st.NVMeRead(9)).Miss()
+		s.Ack(command)
+		d.Again(command)
+		d.Wait(time.Minute)
+	}},
+	{name: "every reply is captured before its command", want: healthy, unlike: "slow-command", play: func(d *stage, c, s *qp) {
+		for range 6 {
+			command := c.SendBytes(st.NVMeCommand(0x18, 1, 0)).Miss()
+			s.Ack(command)
+			reply := s.SendBytes(st.NVMeCompletion(1, 0))
+			d.Again(command)
+			c.Ack(reply)
+			d.Wait(5 * time.Second)
+		}
+	}},
+	{name: "the reply after a READ is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+		d.missReplyAfterRead(c)
+		d.Wait(20 * time.Second)
+		d.serve(c, 1, 100*us)
+	}},
+	{name: "the last reply, after a READ, is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+		d.missReplyAfterRead(c)
+		d.Wait(20 * time.Second)
 	}},
 	{name: "the first reply is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
 		ask(c, st.NVMeRead(9))

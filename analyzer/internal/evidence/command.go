@@ -114,7 +114,7 @@ func (c *Case) unansweredCase() *Case {
 	for i := range commands.Open {
 		open := &commands.Open[i]
 		if c.since(open.Sent.Time) >= max(patience(open), 2*slowest) && open.Missed != record.Countless &&
-			c.delivered(event(open.Sent, "")) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) {
+			(open.Overdue || c.delivered(event(open.Sent, ""))) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) {
 			late = append(late, open)
 		}
 	}

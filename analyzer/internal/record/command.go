@@ -52,6 +52,8 @@ type Call struct {
 	Missed uint32
 	// Heartbeat and Flushes are as in ulp.Message.
 	Heartbeat, Flushes bool
+	// Overdue is set if its acknowledgement was captured first.
+	Overdue bool
 	// Overtaken is set if another reply passed late in the wait. Replies come in order, so this one was not yet sent.
 	Overtaken bool
 }

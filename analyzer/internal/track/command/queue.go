@@ -91,7 +91,7 @@ func (s *Side) ask(peer *Side, m *ulp.Message, p *Packet) {
 	c := &s.open[len(s.open)-1]
 	c.Sent, c.ID, c.Op, c.Heartbeat, c.Flushes = p.Moment, m.ID, m.Op, m.Heartbeat, m.Flushes
 	c.buffers, c.bytes, c.before, c.missed = m.Buffers, m.Bytes, s.delays(peer), peer.missed()
-	c.kind, c.waits, c.doubtful = uint8(kind), m.Waits, peer.mayHaveAnswered(m.ID, p)
+	c.kind, c.waits, c.Overdue, c.doubtful = uint8(kind), m.Waits, p.Overdue, peer.mayHaveAnswered(m.ID, p)
 	s.checkDepth(peer, p)
 }
 
@@ -168,7 +168,7 @@ func (s *Side) answer(peer *Side, m *message, p *Packet) bool {
 	if s.traits.ReusesIDs && !sameKey && c.missedSince(peer) > 0 &&
 		(p.Invalidates || p.Since(c.Sent) > max(s.kinds[c.kind].Slowest.Took(), record.LongCommand)) {
 		s.forget(i)
-		return true
+		return false
 	}
 	c.Status, c.replyPSN, c.transfer = m.Status, p.Sequence, c.transfer+p.Since(m.began)
 	c.Overtaken = s.lastReply.Seen() && 2*s.lastReply.Since(c.Sent) > p.Since(c.Sent)

@@ -14,8 +14,9 @@ import (
 type commands struct {
 	*command.Side
 	// afterWrite is the PSN that follows the RDMA WRITE in progress, if writing is set.
-	afterWrite ib.PSN
-	writing    bool
+	// afterRead follows the last that the latest request is known to have taken, if reading is set.
+	afterWrite, afterRead ib.PSN
+	writing, reading      bool
 }
 
 // side returns nil for a flow that is nil, or carries no commands.
@@ -41,6 +42,12 @@ func (t *Tracker) followCommands(f *flow, s *record.Sample, traits record.Traits
 	if g := f.peer; f.requests.Packets == 1 && g != nil && g.responses > 0 && !s.PSN.Before(g.expectedPSN) {
 		own.Illegible(record.Countless, g.response.Time) // what was acknowledged before the first request that was seen
 	}
+	if fresh {
+		if n := f.takenForRead(s.PSN); n > 0 {
+			own.Illegible(uint64(n), s.Time)
+		}
+		own.afterRead, own.reading = s.PSN.Add(1), traits.Verb == record.Read
+	}
 	switch {
 	case traits.Verb == record.Send:
 		t.followSend(f, s, traits, head, fresh)
@@ -58,6 +65,14 @@ func (t *Tracker) followCommands(f *flow, s *record.Sample, traits record.Traits
 			own.afterWrite, own.writing = s.PSN.Add(readSpan(s.Length, uint16(s.Payload))), true
 		}
 	}
+}
+
+// takenForRead returns how many unseen PSNs before next pass for a READ's while the MTU is unknown. Each may be a reply's.
+func (f *flow) takenForRead(next ib.PSN) int {
+	if !f.commands.reading || f.mtu != 0 {
+		return 0
+	}
+	return next.Sub(f.commands.afterRead)
 }
 
 func (t *Tracker) recognize(f *flow, head ulp.Head) bool {
@@ -176,6 +191,9 @@ func (f *flow) skipCommands(n int, s *record.Sample) {
 
 // followReadData takes in a response to one of the flow's READs, before that is retired.
 func (f *flow) followReadData(s *record.Sample) {
+	if c := f.commands; c.reading && !s.PSN.Before(c.afterRead) {
+		c.afterRead = s.PSN.Add(1)
+	}
 	if request := f.window.covering(s.PSN); request != nil {
 		f.commands.ReadData(f.peer.side(), uint32(request.PSN), !continuesRead(s.Operation()), s.Moment)
 	}
@@ -192,7 +210,7 @@ func describeCommands(c *record.Connection, flows [2]*flow) {
 		f.updateCommands(c.Last.Time)
 		sides[r] = f.side()
 		// What was acknowledged after the last request that was seen has left no gap.
-		if g != nil && g.responses > 0 && (!f.requesting() || f.requests.NextPSN.Add(int(f.unsureReadPSNs)).Before(g.expectedPSN)) {
+		if g != nil && g.responses > 0 && (!f.requesting() || f.requests.NextPSN.Before(g.expectedPSN) || f.takenForRead(g.expectedPSN) > 0) {
 			sides[r] = sides[r].Blinded(g.response.Time)
 		}
 	}
