@@ -103,6 +103,8 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		ask(c, st.NVMeCommand(0x18, 1, 0))
 		ask(s, st.NVMeCompletion(1, 0))
 		d.cite(ask(c, st.NVMeCommand(0x18, 2, 0)))
+		queue, _ := d.sibling()
+		connectNVMe(queue)
 		d.Wait(5 * time.Second)
 		d.cite(c.Disconnect())
 		d.Wait(10 * time.Second)
@@ -147,6 +149,13 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 	}},
 	{name: "the reply after a READ is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
 		d.missReplyAfterRead(c)
+		d.Wait(20 * time.Second)
+		d.serve(c, 1, 100*us)
+	}},
+	{name: "the reply after a READ that began the capture is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+		c.Ack(s.Read(1024))
+		ask(c, st.NVMeRead(7))
+		c.Ack(s.SendBytes(st.NVMeCompletion(7, 0)).Miss())
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
 	}},

@@ -225,7 +225,9 @@ func (c *Case) othersUnanswered() bool {
 func (c *Case) Reconnect() record.Event {
 	const reach = 1024 // connections looked at
 	all := c.At.Connections
-	all = all[sort.Search(len(all), func(i int) bool { return c.Stall.First.Before(all[i].First) }):]
+	// A connection that comes before the sender could have lost patience is only another of its queues.
+	due := c.Stall.Start + int64(SlowApplication)
+	all = all[sort.Search(len(all), func(i int) bool { return all[i].First.Time >= due }):]
 	for _, next := range all[:min(len(all), reach)] {
 		switch {
 		case next.Pair(record.Client) != c.Pair || next.Service != c.Service:

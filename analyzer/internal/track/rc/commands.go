@@ -90,7 +90,8 @@ func (f *flow) carry(side *command.Side) {
 	if side == nil {
 		return
 	}
-	if f.commands = (&commands{Side: side}); f.setup != nil {
+	f.commands = &commands{Side: side, afterRead: f.requests.NextPSN, reading: f.unsureReadPSNs > 0}
+	if f.setup != nil {
 		stage := [2]ulp.Stage{record.Client: ulp.Request, record.Server: ulp.Reply}[f.role]
 		side.Promise(ulp.TermsOf(f.setup.service, stage, f.setup.Private(stage)))
 	}
