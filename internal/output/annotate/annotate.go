@@ -31,7 +31,7 @@ type Options struct {
 	KeepNumbers bool
 	// Files are where the captures are read from, if not under the report's names.
 	Files []string
-	// WithoutOwnComments leaves out the comments that the captures had.
+	// WithoutOwnComments leaves out the comments and the names that the captures had.
 	WithoutOwnComments bool
 	// Note, if set, is a line for the file's comment.
 	Note string
@@ -101,7 +101,7 @@ type saver struct {
 
 	file    *outfile.File
 	packer  *gzip.Writer // for a name that asks for it
-	own     map[uint64][]string
+	own     own
 	writer  *pcapng.Writer
 	current Output
 	done    []Output
@@ -118,7 +118,7 @@ func (s *saver) add(e *analyzer.Event, f capture.Frame) error {
 	if s.current.Frames++; len(comments) > 0 {
 		s.current.Commented++
 	}
-	return s.writer.WriteFrame(f, append(s.own[f.Number], comments...)...)
+	return s.writer.WriteFrame(f, append(s.own.comments[f.Number], comments...)...)
 }
 
 func (s *saver) start(index int) (err error) {
@@ -126,7 +126,7 @@ func (s *saver) start(index int) (err error) {
 		return err
 	}
 	if !s.options.WithoutOwnComments {
-		if s.own, err = ownComments(s.ctx, s.inputs[index]); err != nil {
+		if s.own, err = readOwn(s.ctx, s.inputs[index]); err != nil {
 			return err
 		}
 	}
@@ -140,12 +140,12 @@ func (s *saver) start(index int) (err error) {
 		out = s.packer
 	}
 	s.writer = pcapng.NewWriter(out, pcapng.Options{
-		MoreComments: s.own[0],
+		MoreComments: s.own.comments[0],
 		Comment:      s.comments.summary(index),
 		Application:  s.options.Application,
 		KeepNumbers:  !s.options.renumbers(),
 	})
-	return nil
+	return s.writer.WriteNames(s.own.info.Host, s.own.info.Names)
 }
 
 func (o Options) renumbers() bool { return o.Connections != nil && !o.KeepNumbers }

@@ -26,13 +26,19 @@ var errManyComments = fmt.Errorf("its comments exceed the limit of %d MiB; editc
 // led by a check's name, then marks and numbers.
 var ours = regexp.MustCompile(`^([a-z0-9-]+: .*\[(error|warning|note): .*\]$|[a-z]+(-[a-z]+)+: |connection \d+: |frame \d+ of the original$)`)
 
-// ownComments returns what people wrote in a capture, by frame, with the file's under 0.
-func ownComments(ctx context.Context, name string) (map[uint64][]string, error) {
+// own is what a capture holds beside its frames.
+type own struct {
+	// comments are what people wrote, by frame, with the file's under 0.
+	comments map[uint64][]string
+	info     capture.Info
+}
+
+func readOwn(ctx context.Context, name string) (own, error) {
 	r, err := capture.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil // A report changes a name that is unsafe to print.
+		return own{}, nil // A report changes a name that is unsafe to print.
 	} else if err != nil {
-		return nil, err
+		return own{}, err
 	}
 	defer r.Close()
 	comments, size, annotated := map[uint64][]string{}, 0, false
@@ -48,13 +54,13 @@ func ownComments(ctx context.Context, name string) (map[uint64][]string, error) 
 		if err := r.ReadBatch(batch); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return own{}, err
 		}
 		if size > maxOwnBytes {
-			return nil, fmt.Errorf("%s: %w", name, errManyComments)
+			return own{}, fmt.Errorf("%s: %w", name, errManyComments)
 		}
 	}
-	return comments, ctx.Err()
+	return own{comments, r.Info()}, ctx.Err()
 }
 
 func isSummary(comment string) bool { return strings.Contains(comment, "\n"+copyOf) }

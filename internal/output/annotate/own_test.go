@@ -3,6 +3,7 @@ package annotate_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,6 +57,53 @@ func TestOwnCommentsStayAndOursAreNotDoubled(t *testing.T) {
 	}
 	if bare := commentsIn(t, save(t, analyse(t, input), annotate.Options{WithoutOwnComments: true})[0].Name); len(bare[0]) != 1 || len(bare[1]) != 0 {
 		t.Errorf("got %v", bare)
+	}
+}
+
+func namesIn(t *testing.T, name string) capture.Info {
+	t.Helper()
+	r, err := capture.Open(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	for err == nil {
+		_, err = r.Next()
+	}
+	return capture.Info{Host: r.Info().Host, Names: r.Info().Names}
+}
+
+func TestOwnNamesStay(t *testing.T) {
+	var many []capture.Name
+	for i := range 1000 {
+		many = append(many, capture.Name{Address: fmt.Sprintf("2001:db8::1:%x", i+1), Name: fmt.Sprint("gpu", i)})
+	}
+	ip, lid := capture.Name{Address: "192.0.2.1", Name: "gpu1"}, capture.Name{Address: "LID 7", Name: "gpu1"}
+	for name, want := range map[string]capture.Info{
+		"none":                  {},
+		"only the host":         {Host: "gpu1"},
+		"a live capture":        {Host: "gpu1", Names: []capture.Name{ip, lid}},
+		"two hosts' in one":     {Names: []capture.Name{ip, lid, {Address: "LID 8", Name: "gpu2"}}},
+		"one of two with a LID": {Names: []capture.Name{lid}},
+		"a resolver's":          {Names: many},
+	} {
+		var file bytes.Buffer
+		w := pcapng.NewWriter(&file, pcapng.Options{})
+		for _, f := range testenv.Frames(t, testenv.Pcap("rnr-exceeded/client.pcap")) {
+			_ = w.WriteFrame(f) // Flush reports it.
+		}
+		input := filepath.Join(t.TempDir(), "in.pcapng")
+		// Wireshark writes its names last.
+		if err := errors.Join(w.WriteNames(want.Host, want.Names), w.Flush(), os.WriteFile(input, file.Bytes(), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		r := analyse(t, input)
+		if diff := cmp.Diff(want, namesIn(t, save(t, r, annotate.Options{})[0].Name)); diff != "" {
+			t.Errorf("%s:\n%s", name, diff)
+		}
+		if bare := namesIn(t, save(t, r, annotate.Options{WithoutOwnComments: true})[0].Name); bare.Host != "" || len(bare.Names) > 0 {
+			t.Errorf("%s: a bare copy has %v", name, bare)
+		}
 	}
 }
 

@@ -76,7 +76,9 @@ func NewWriter(out io.Writer, options Options) *Writer {
 	b.comments(options.MoreComments)
 	b.text(sectionApplication, options.Application)
 	_ = w.finish() // out keeps the error.
-	w.host(options.Host)
+	if h := options.Host; h.Name != "" {
+		_ = w.WriteNames(h.Name, h.names())
+	}
 	return w
 }
 
