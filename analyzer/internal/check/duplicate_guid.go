@@ -2,6 +2,7 @@ package check
 
 import (
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/evidence"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/mad"
 )
 
 var duplicateGUID = Check{
@@ -30,7 +31,11 @@ var duplicateGUID = Check{
 			t.note("they call themselves %s and %s", n.FormerName, n.Name)
 		}
 		t.note("a subnet manager that meets this sweeps again and again, and may never bring the subnet up")
-		t.next("unplug one of them, or disable its port with `ibportstate %s disable`", portArguments(there))
-		t.next("give it a GUID of its own: with `flint` for an adapter, or in the hypervisor for a virtual function")
+		if there.Node.Type == mad.NodeSwitch {
+			t.next("unplug one of them, or disable its port with `ibportstate %s disable`", portArguments(there))
+		} else {
+			t.next("unplug one of them")
+		}
+		t.next("give it a GUID of its own: with `mstflint` for an adapter of NVIDIA's, or in the hypervisor for a virtual function")
 	},
 }

@@ -48,15 +48,20 @@ func cable(p *record.Port) string {
 	}
 }
 
-// portArguments selects a port for infiniband-diags, by numbers alone: a node's name has no place in a command.
-func portArguments(p *record.Port) string {
-	switch lid, ok := evidence.AddressOf(p).LID(); {
-	case ok:
+// portByLID selects a port for perfquery, by numbers alone: a node's name has no place in a command.
+func portByLID(p *record.Port) string {
+	if lid, ok := evidence.AddressOf(p).LID(); ok {
 		return fmt.Sprintf("%v %d", lid, p.Number)
-	case p.Node.Route != "":
-		return fmt.Sprintf("-D %v %d", p.Node.Route, p.Number)
 	}
 	return fmt.Sprintf("LID %d", p.Number)
+}
+
+// portArguments selects a port for ibportstate, which unlike perfquery also takes a directed route.
+func portArguments(p *record.Port) string {
+	if _, ok := evidence.AddressOf(p).LID(); !ok && p.Node.Route != "" {
+		return fmt.Sprintf("-D %v %d", p.Node.Route, p.Number)
+	}
+	return portByLID(p)
 }
 
 // beginCable starts the finding about a cable, which is one of its own.
@@ -99,5 +104,5 @@ func sayPortDown(c *Case, o *evidence.Outage, t *Text) {
 	t.say("%s went down, and %s does not answer %v", cable(o.Port), target(c), c.Sender())
 	t.suspectPorts(evidence.CableEnds(o.Port)...)
 	citeOutage(o, t)
-	t.next("see whether the host was reset or lost power; if not, check that cable, and the port's counters with `perfquery %s`", portArguments(o.Port))
+	t.next("see whether the host was reset or lost power; if not, check that cable, and the port's counters with `perfquery %s`", portByLID(o.Port))
 }

@@ -35,7 +35,7 @@ var linkFlapping = Check{
 			t.maybe("a subnet manager or a tool keeps resetting the port", "it never reads Down, and the capture has no trap of it")
 		}
 		noteCable(c, t, true, true, true)
-		t.next("unless a node there was being restarted, reseat the cable, and then replace it; `perfquery %s` shows the port's errors", portArguments(c.Site.Port))
+		t.next("unless a node there was being restarted, reseat the cable, and then replace it; `perfquery %s` shows the port's errors", portByLID(c.Site.Port))
 		if c.Site.Port.Node.Type == mad.NodeSwitch {
 			t.next("until then, `ibportstate %s disable` stops the sweeps, and cuts off whatever has no other link", portArguments(c.Site.Port))
 		}

@@ -36,6 +36,6 @@ var madLoss = Check{
 		if far := l.Exit.Peer(); !l.Beyond && far != nil {
 			t.maybe(far.Node.String()+" is too busy to answer", "all of those requests were for that node, and SMPs have no flow control")
 		}
-		t.next("read both ends' counters, first with `perfquery %s`; if symbol or receive errors rise, reseat or replace the cable", portArguments(c.Site.Port))
+		t.next("read both ends' counters, first with `perfquery %s`; if symbol or receive errors rise, reseat or replace the cable", portByLID(c.Site.Port))
 	},
 }

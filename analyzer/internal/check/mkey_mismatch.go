@@ -28,7 +28,7 @@ var mkeyMismatch = Check{
 		citeTrap(t, trap, "bad M_Key, in a %s", quoted)
 		t.note("it sent %s about that", words.Count(len(c.Traps(n, mad.TrapBadMKey)), "trap"))
 		t.next("give the sender the key that the port has: m_key in opensm.conf, or -y for the diagnostic tools")
-		t.next("if the key is lost, let its lease run out with no manager running, or reset the node")
+		t.next("if the key is lost, reset the node; or, if m_key_lease_period was not 0, let the lease run out with no manager running")
 	},
 }
 

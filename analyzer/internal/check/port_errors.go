@@ -41,7 +41,7 @@ var portErrors = Check{
 		}
 		noteCable(c, t, false, false, true)
 		if len(traps) > 0 || slices.ContainsFunc(rises, func(r evidence.Rise) bool { return r.Counter != record.XmitDiscards }) {
-			t.next("reseat or clean the cable; clear the counters with `perfquery -R %s`, and replace it if they rise again", portArguments(p))
+			t.next("reseat or clean the cable; clear the counters with `perfquery -R %s`, and replace it if they rise again", portByLID(p))
 		} else {
 			t.next("a port discards what has waited too long, or exceeds the next hop's MTU: look for a stuck or slow receiver behind it")
 		}
