@@ -105,7 +105,11 @@ func compareFabrics(goodRun, badRun *analyzer.Report) *Fabric {
 	f.compareLinks(good, bad)
 	f.compareNodes(good, bad)
 	if was, is := master(good), master(bad); was != nil && is != nil && !sameNode(was, is) {
-		f.add("manager", "master", was.Label, is.Label)
+		from, to := was.Label, is.Label
+		if from == to && len(was.LIDs) > 0 && len(is.LIDs) > 0 { // each run's capturing host, say
+			from, to = fmt.Sprintf("%s (LID %d)", from, was.LIDs[0]), fmt.Sprintf("%s (LID %d)", to, is.LIDs[0])
+		}
+		f.add("manager", "master", from, to)
 	}
 	return f
 }
@@ -169,12 +173,12 @@ func (f *Fabric) compareNodes(good, bad *sweep) {
 	}
 }
 
-// sameNode goes by LIDs where a GUID is missing, as the capturing host's usually is.
+// sameNode goes by LIDs where a GUID is missing, as the capturing host's usually is. With neither, nothing tells them apart.
 func sameNode(a, b *analyzer.Node) bool {
 	if a.GUID != "" && b.GUID != "" {
 		return a.GUID == b.GUID
 	}
-	return slices.Equal(a.LIDs, b.LIDs)
+	return len(a.LIDs) == 0 || len(b.LIDs) == 0 || slices.Equal(a.LIDs, b.LIDs)
 }
 
 func master(w *sweep) *analyzer.Node {
