@@ -130,10 +130,17 @@ func linkAt(ends ...*record.Port) (link Link) {
 func managersOf(t *record.Topology) []Manager {
 	managers := []Manager{}
 	for _, m := range t.Managers {
-		last := m.History[len(m.History)-1].Value
-		manager := Manager{Label: m.GUID.String(), GUID: m.GUID.String(), State: last.State.String(), Priority: int(last.Priority)}
+		last := m.History[len(m.History)-1]
+		manager := Manager{Label: m.GUID.String(), GUID: m.GUID.String(), State: last.Value.State.String(), Priority: int(last.Value.Priority)}
 		if p := t.GUIDs[m.GUID]; p != nil {
 			manager.Label = p.Node.Label
+			// Deeds outdate words: a manager that takes over from a hung one tells nobody.
+			switch outdated := t.Master != nil && last.Last.Before(t.MasterAt); {
+			case outdated && p == t.Master:
+				manager.State = mad.SMMaster.String()
+			case outdated && last.Value.State == mad.SMMaster:
+				manager.State = "replaced"
+			}
 		}
 		managers = append(managers, manager)
 	}

@@ -95,6 +95,21 @@ func TestFabricsCutAndThinned(t *testing.T) {
 	})
 }
 
+func TestTheMasterIsTheLastToActAsOne(t *testing.T) {
+	for name, want := range map[string]string{"ok-standby": "master standby", "sm-handover": "master standby", "sm-master-hung": "master replaced"} {
+		r := readNamed(t, analyzer.Options{}, filepath.Join(fabricFolder, name+".pcap.gz"))
+		var states []string
+		for _, m := range r.Subnets[0].Managers {
+			if states = append(states, m.State); m.State == "replaced" && m.Label != r.Findings[0].Suspects[0].Name {
+				t.Errorf("%s: %s is replaced, but %s", name, m.Label, r.Findings[0].Headline)
+			}
+		}
+		if slices.Sort(states); strings.Join(states, " ") != want {
+			t.Errorf("%s: got %v, want %s", name, r.Subnets[0].Managers, want)
+		}
+	}
+}
+
 type namesByGUID map[string]string
 
 func (n namesByGUID) Name(address string) string { return n[address] }

@@ -65,7 +65,8 @@ type Manager struct {
 	// Label is that of its node, or else its GUID, which is a port's.
 	Label string `json:"label"`
 	GUID  string `json:"guid,omitempty"`
-	// State is the last that it gave: "master", "standby", "discovering" or "not active".
+	// State is the last that it gave or showed: "master", "standby", "discovering" or "not active".
+	// It is "replaced" if it last called itself master, and another has acted as one since.
 	State    string `json:"state"`
 	Priority int    `json:"priority"`
 }

@@ -31,6 +31,7 @@ type Topology struct {
 
 	// Master is the port that last answered as the subnet administrator, or that the local node told others to use.
 	Master   *Port
+	MasterAt Moment
 	Managers []Manager
 	Controls []ManagerControl
 	Sweeps   []Sweep

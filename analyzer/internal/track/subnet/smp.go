@@ -120,8 +120,8 @@ func (s *survey) addSet(m message, e *record.Exchange) {
 		s.addManager(sender, &manager, m.at)
 		s.Controls = appendEvent(&s.budget, controls, s.Controls,
 			record.ManagerControl{At: m.at, Sender: manager.GUID, Control: mad.SMControl(m.Modifier), Request: e.MADRequest})
-	case a == mad.AttrPortInfo && outward && port.UnmarshalBinary(m.smp.Data) == nil:
-		s.masterLID = cmp.Or(port.MasterSMLID, s.masterLID)
+	case a == mad.AttrPortInfo && outward && port.UnmarshalBinary(m.smp.Data) == nil && port.MasterSMLID != 0:
+		s.masterLID, s.masterAt = port.MasterSMLID, m.at
 	case (a == mad.AttrLinearForwardingTable || a == mad.AttrMulticastForwardingTable) && sender != nil && sender.LID == 0:
 		// A tool may set a port too, but only the master sets routes.
 		s.claimLID(sender, s.masterLID, 0)

@@ -25,6 +25,7 @@ type survey struct {
 	memberCount int
 	// masterLID is from the latest response of the SA, or PortInfo that the local node set.
 	masterLID ib.LID
+	masterAt  record.Moment
 }
 
 // addRequest takes in each copy of a request.
@@ -51,7 +52,7 @@ func (s *survey) addResponse(m message) {
 		s.addSMP(m)
 	case m.Result() != 0:
 	case m.Class == mad.ClassSA:
-		s.masterLID = m.from
+		s.masterLID, s.masterAt = m.from, m.at
 		s.addRecords(m)
 	case m.Class == mad.ClassPerformance && m.Attribute == mad.AttrPortCounters:
 		s.addCounters(m)

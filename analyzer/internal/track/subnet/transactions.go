@@ -80,7 +80,8 @@ func (m *Tracker) Add(p *packet.Packet, at record.Moment, h *mad.MAD) {
 func (m *Tracker) Snapshot(s *record.Subnet) []record.Eviction {
 	s.Exchanges, s.Requests, s.Topology = m.exchanges(), m.requests, m.survey.snapshot()
 	s.Unmatched, s.Resent = m.early.unmatched, maps.Clone(m.resent)
-	s.Topology.Master, s.Datagrams = s.Topology.LIDs[m.survey.masterLID], slices.Clone(m.datagrams.flows)
+	s.Topology.Master, s.Topology.MasterAt = s.Topology.LIDs[m.survey.masterLID], m.survey.masterAt
+	s.Datagrams = slices.Clone(m.datagrams.flows)
 	for _, e := range m.open {
 		tally(&s.Topology, e, s.Topology.Target(&e.MADRequest))
 	}
