@@ -213,7 +213,7 @@ func (s *timelineScreen) refresh() tea.Cmd {
 			}
 			start, end := view.Span(r)
 			s.report = r
-			s.set(start, end, senders, slices.DeleteFunc(pointers(r.Findings), func(f *analyzer.Finding) bool { return f.Time.IsZero() }))
+			s.set(start, end, senders, slices.DeleteFunc(pointers(r.Findings), func(f *analyzer.Finding) bool { return f.Time.IsZero() || f.AboutCapture() }))
 			return s.refresh()
 		})
 }

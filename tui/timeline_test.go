@@ -29,6 +29,7 @@ func TestTheTimelineStepsThroughFindings(t *testing.T) {
 	d := open(t, testReport(), large).press("t", "+", "+", "+", "G", "N").shows("at 0.030000 s", "warning[packet-loss]")
 	d.press("n").shows("at 0.012000 s", "error[receiver-not-ready]")
 	open(t, crowdedReport(1), small).press("t", "n").shows("no finding")
+	openFiles(t, testenv.Pcap("ok-ring/mirror.pcap")).shows("capture-truncated").press("t", "n").shows("no finding")
 }
 
 func TestAConnectionsTimelineFollowsItsLadder(t *testing.T) {

@@ -47,14 +47,14 @@ func (b *builder) unlinked(f *analyzer.Finding, citations []citation) string {
 	case 0:
 		return ""
 	case len(citations):
-		return "No " + words.Plural(len(frames), "link") + ": " + b.whyNoRow(f) + "."
+		return "No link to a ladder: " + b.whyNoRow(f) + "."
 	}
 	return "No link for " + words.List(frames) + ": " + b.whyNoRow(f) + "."
 }
 
 func (b *builder) whyNoRow(f *analyzer.Finding) string {
 	if len(f.Connections) == 0 {
-		return "only connections have ladders"
+		return "the finding is not about one connection"
 	}
 	connection := "connection " + strconv.Itoa(f.Connections[0])
 	for _, l := range b.ladders {

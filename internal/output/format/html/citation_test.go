@@ -86,7 +86,7 @@ func (n *citationTally) follow(t *testing.T, p parsed, r *analyzer.Report, findi
 		cited, links := ladder.FrameName(r, e.Capture, e.Frame), elements(rows[i], "a")
 		if len(links) == 0 {
 			n.explained++
-			why := regexp.MustCompile(`No links?: \w|No link for [^.]*frame ` + cited + `\b[^.]*: \w`)
+			why := regexp.MustCompile(`No link to a ladder: \w|No link for [^.]*frame ` + cited + `\b[^.]*: \w`)
 			if !why.MatchString(textOf(p.byID[findingAnchor(finding)])) || len(f.Connections) > 0 && frames[cited].Connection == f.Connections[0] {
 				t.Errorf("a frame of connection %d: %s", frames[cited].Connection, textOf(rows[i]))
 			}

@@ -122,7 +122,7 @@ func TestAReportWithoutPacketsSaysSo(t *testing.T) {
 	must(t, json.Unmarshal(saved, &r))
 	p := parse(t, render(t, &r))
 	p.checkLinks(t)
-	p.wants(t, "No links: the report holds no packets", "Give the captures to see the ladder")
+	p.wants(t, "No link to a ladder: the report holds no packets", "Give the captures to see the ladder")
 }
 
 func TestBurstsFarApartEachGetAPlot(t *testing.T) {
@@ -132,6 +132,14 @@ func TestBurstsFarApartEachGetAPlot(t *testing.T) {
 
 func TestCommandsAreTimed(t *testing.T) {
 	parse(t, render(t, recorded(t, "ok-nvme/client.pcap"))).wants(t, `Commands protocol command answered .* nvme Read \d+`)
+}
+
+func TestAFlawOfTheCaptureIsNotMarked(t *testing.T) {
+	r := twoBursts(t)
+	r.Findings = []analyzer.Finding{{Check: "capture-truncated", Severity: analyzer.SeverityNote, Time: r.Captures[0].End}}
+	if strings.Contains(render(t, r), `class="marker`) {
+		t.Error("the plot has a marker")
+	}
 }
 
 func TestAFindingIsMarkedWhenItBegan(t *testing.T) {

@@ -40,7 +40,7 @@ func (b *builder) traffic() template.HTML {
 	start, end := view.Span(b.report)
 	t := traffic{
 		Whole: b.ratePlot("Rate of the whole job", &stats.Total, start, end), Bursts: b.burstPlots(&stats.Total, end.Sub(start)),
-		Calm: view.Story(b.report) == "", Totals: view.Totals(b.report, &stats.Total), Notes: []string{"A peak is the rate of the busiest millisecond."},
+		Calm: view.Story(b.report) == "", Totals: view.Totals(b.report, &stats.Total), Notes: []string{"A peak is the rate of the busiest millisecond or, on a slow link, of the busiest 16 packets."},
 	}
 	sections, leftOut := view.StatsSections(b.report, stats, false)
 	for _, s := range sections {
@@ -107,7 +107,7 @@ func (b *builder) ratePlot(title string, total *analyzer.Figures, from, to time.
 
 	for i := range b.report.Findings[:min(len(b.report.Findings), maxMarkers)] {
 		f := &b.report.Findings[i]
-		if at := micros(f.Time); !f.Time.IsZero() && p.X.low <= at && at <= p.X.high && b.anchors[findingAnchor(i)] {
+		if at := micros(f.Time); !f.Time.IsZero() && !f.AboutCapture() && p.X.low <= at && at <= p.X.high && b.anchors[findingAnchor(i)] {
 			p.Markers = append(p.Markers, marker{p.X.at(at), strconv.Itoa(i + 1), string(f.Severity), link{f.Check, findingAnchor(i)}})
 		}
 	}
