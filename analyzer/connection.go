@@ -98,9 +98,11 @@ type Detail struct {
 	TimeLost []TimeLost `json:"time_lost"`
 	// Captures are the indexes of the captures that saw the connection.
 	Captures []int `json:"captures"`
-	// WiresharkFilter selects the connection's frames in the first of them; see
-	// [Connection.Filter] for the others.
+	// WiresharkFilter selects the connection's frames in the first of them.
 	WiresharkFilter string `json:"wireshark_filter"`
+	// WiresharkFilters has a filter for each of them, if they are several. It is
+	// "" where a saved report gave none.
+	WiresharkFilters []string `json:"wireshark_filters,omitempty"`
 }
 
 // Direction is the requests of one side, and the answers that they got.

@@ -25,9 +25,16 @@ func (c *Connection) Detail() Detail {
 	}
 	views := c.joined.Records()
 	for _, v := range views {
-		d.Captures = append(d.Captures, capturesOf(v)...)
+		for _, capture := range capturesOf(v) {
+			d.Captures, d.WiresharkFilters = append(d.Captures, capture), append(d.WiresharkFilters, filterIn(v.Connection, capture))
+		}
 	}
-	d.WiresharkFilter = connectionFilter(views[0].Connection)
+	if len(d.Captures) > 0 {
+		d.WiresharkFilter = d.WiresharkFilters[0]
+	}
+	if len(d.Captures) < 2 {
+		d.WiresharkFilters = nil
+	}
 	if s.Setup.Stream != nil {
 		d.describeStream(&s)
 	} else {

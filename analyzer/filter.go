@@ -26,6 +26,15 @@ func frameFilter(frames []uint64) string {
 // Filter returns the Wireshark display filter for the connection's frames in one
 // capture, or "" if that is not among [Detail.Captures].
 func (c *Connection) Filter(capture int) string {
+	if d := c.saved; d != nil {
+		switch i := slices.Index(d.Captures, capture); {
+		case i == 0:
+			return d.WiresharkFilter
+		case i > 0 && i < len(d.WiresharkFilters):
+			return d.WiresharkFilters[i]
+		}
+		return ""
+	}
 	if c.joined.Views().Setup.Connection == nil {
 		return ""
 	}
@@ -36,9 +45,6 @@ func (c *Connection) Filter(capture int) string {
 	}
 	return ""
 }
-
-// connectionFilter selects a connection's frames in the capture where it begins.
-func connectionFilter(c *record.Connection) string { return filterIn(c, c.First.Frame.Capture()) }
 
 // filterIn bounds its filter by frame numbers, because ports and QP numbers are reused.
 func filterIn(c *record.Connection, capture int) string {

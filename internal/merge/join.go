@@ -179,7 +179,7 @@ func (s *sighting) gravity() int {
 // connection is the lead's, with the worst verdict and what the others add to its ends.
 func (j *joined) connection() analyzer.Connection {
 	lead := j.lead()
-	c, detail := lead.Connection, lead.Detail
+	c, detail, filters := lead.Connection, lead.Detail, lead.filters()
 	c.ID, c.Verdict = j.id, slices.MaxFunc(j.sightings, func(a, b *sighting) int { return a.gravity() - b.gravity() }).Verdict
 	ends := [2]*analyzer.Endpoint{&c.Client, &c.Server}
 	for _, s := range j.sightings {
@@ -197,7 +197,20 @@ func (j *joined) connection() analyzer.Connection {
 			c.End = s.End
 		}
 		c.Service, detail.Captures = cmp.Or(c.Service, s.Service), append(detail.Captures, s.Captures...)
+		filters = append(filters, s.filters()...)
+	}
+	if len(filters) > 1 {
+		detail.WiresharkFilters = filters
 	}
 	c.SetDetail(detail)
 	return c
+}
+
+// filters has one for each capture of the sighting. A report may have saved only the first.
+func (s *sighting) filters() []string {
+	filters := make([]string, len(s.Captures))
+	if copy(filters, s.WiresharkFilters) == 0 && len(filters) > 0 {
+		filters[0] = s.WiresharkFilter
+	}
+	return filters
 }

@@ -112,6 +112,20 @@ func TestOneReportComesBackAsItWas(t *testing.T) {
 	}
 }
 
+func TestEachCaptureKeepsItsFilter(t *testing.T) {
+	files := []string{corpus + "/loss-writes/client.pcap", corpus + "/loss-writes/server.pcap"}
+	want := []string{analyse(files[0]).Connections[0].Filter(0), analyse(files[1]).Connections[0].Filter(0)}
+	for name, r := range map[string]*analyzer.Report{
+		"saved together": Merge([]*Saved{saved(analyse(files...), "both.json")}, nil),
+		"saved apart":    mergeEach(files),
+	} {
+		c := &r.Connections[0]
+		if got := []string{c.Filter(0), c.Filter(1)}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestReleasedReportMerges(t *testing.T) {
 	old := must(readFile(released))
 	connections, checks := len(old.Connections), causes(&old.Report)

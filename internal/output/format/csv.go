@@ -18,7 +18,7 @@ var csvHeader = []string{
 	"fabric", "transport", "service", "pairing", "start", "duration_s", "packets", "bytes", "resent",
 	"sequence_naks", "rnr_naks", "fatal_naks", "cnps", "ecn_marked", "time_lost_s",
 	"client_goodput_bytes_per_s", "server_goodput_bytes_per_s", "wireshark_filter",
-	"client_name", "server_name", "client_udp_source_port", "server_udp_source_port", "client_mac", "server_mac",
+	"client_name", "server_name", "client_udp_source_port", "server_udp_source_port", "client_mac", "server_mac", "wireshark_filters",
 }
 
 // CSV writes a header, and a row for each of the report's connections in the list.
@@ -54,7 +54,7 @@ func csvRow(r *analyzer.Report, c *connection, d *analyzer.Detail) []string {
 		decimal(client.CNPs+server.CNPs), decimal(client.ECNMarked+server.ECNMarked), seconds(lost),
 		fmt.Sprintf("%.0f", client.Goodput), fmt.Sprintf("%.0f", server.Goodput), inert(d.WiresharkFilter),
 		inert(c.Client.Name), inert(c.Server.Name), ifKnown(uint64(client.UDPSourcePort)), ifKnown(uint64(server.UDPSourcePort)),
-		inert(client.SourceMAC), inert(server.SourceMAC))
+		inert(client.SourceMAC), inert(server.SourceMAC), inert(strings.Join(d.WiresharkFilters, " | ")))
 }
 
 func decimal(n uint64) string        { return strconv.FormatUint(n, 10) }

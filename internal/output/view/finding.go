@@ -117,7 +117,7 @@ func Filters(r *analyzer.Report, f *analyzer.Finding) []Remark {
 func ConnectionFilters(r *analyzer.Report, c *analyzer.Connection, d *analyzer.Detail) []Remark {
 	var filters []Remark
 	for i, capture := range d.Captures {
-		filter := d.WiresharkFilter // A saved report has only this one.
+		filter := d.WiresharkFilter
 		if i > 0 {
 			filter = c.Filter(capture)
 		}
