@@ -18,10 +18,10 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the pictures in docs/images")
 
-// maxPicture keeps the README quick to load.
+// maxPicture keeps docs/reports.md quick to load.
 const maxPicture = 300_000
 
-// TestPictures makes the README's pictures with: go test ./internal/output/format/html -run TestPictures -update
+// TestPictures makes the pictures of docs/reports.md with: go test ./internal/output/format/html -run TestPictures -update
 //
 // They are not compared with the committed ones, since fonts differ between machines.
 func TestPictures(t *testing.T) {
