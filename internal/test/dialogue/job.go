@@ -1,6 +1,7 @@
 package dialogue
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -69,6 +70,8 @@ type Job struct {
 	Gap func(t Transfer) time.Duration
 	// Grants makes a sender wait, as NCCL does, for a small WRITE that the receiver sends once it has computed.
 	Grants bool
+	// MTU is the payload of a packet, or 0 for the smallest.
+	MTU int
 }
 
 // reaction is how long a host takes to act on what has reached it.
@@ -110,7 +113,7 @@ func (w *Wire) Play(j Job) {
 		from.sends, from.involved, to.involved = append(from.sends, i), append(from.involved, i), append(to.involved, i)
 		if key := [2]int{t.From, t.To}; run.channels[key] == nil {
 			run.channels[key], _ = w.Pair(w.Host(t.From+1), w.Host(t.To+1))
-			run.channels[key].MTU = jobMTU
+			run.channels[key].MTU = cmp.Or(j.MTU, jobMTU)
 		}
 	}
 	for round := range run.transfers {
