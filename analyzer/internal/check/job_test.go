@@ -251,9 +251,10 @@ func TestJobsBlameNobodyElse(t *testing.T) {
 	})
 }
 
-// These are rare: a slow link that cannot be timed, with ranks behind it, and sampling that keeps one QP of two.
+// These are rare: a slow link that cannot be timed, with ranks behind it, and
+// sampling that keeps one QP of two, or the same packet of each message.
 func TestJobsBlameNobodyElseInRareCases(t *testing.T) {
-	for _, seed := range []uint64{324, 1654, 1964, 2239} {
+	for _, seed := range []uint64{324, 1654, 1964, 2239, 2589, 4035, 4362, 5964, 7236, 7672} {
 		if err := blameRandomJob(seed, 3); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}

@@ -26,7 +26,7 @@ var lateHost = Check{
 			t.note("if it and %s started with the rest, the job would take up to %.0f%% less time", words.Count(l.Others, "other late host"), 100*l.Share)
 		}
 		t.note("the time passes inside the host, or in a wait for something that is not in the capture")
-		t.next("on %v, compare with another host: the GPU's clocks and throttling (`nvidia-smi -q -d PERFORMANCE`), the CPU's load, the data loader, and its share of the work", host)
+		t.next("on %v, compare with another host: the GPU's clocks and throttling (on NVIDIA's, `nvidia-smi -q -d PERFORMANCE`), the CPU's load, the data loader, and its share of the work", host)
 	},
 }
 

@@ -28,9 +28,9 @@ var slowSender = Check{
 			t.say("%s at %s, where the rest of a job of %d hosts reaches %s", slowData(c), words.Rate(s.Rate), s.Ranks, words.Rate(s.Usual))
 			citeStretch(t, &s.Contrast, s.ContrastPair)
 			t.note("at the others' rate, the job would take up to %s less time", words.Percent(s.Lost, s.Span))
-			t.next("on %v, compare with another host: the link's rate (`ibstat`, `ethtool`) and the adapter's PCIe width and speed (LnkSta in `lspci -vv`)", host)
+			t.next("on %v, compare with another host: the link's rate (`ibstat`, `ethtool`) and the adapter's PCIe width and speed (LnkSta in `sudo lspci -vv`)", host)
 		}
-		t.next("on %v, look for a rate limit (`mlnx_qos -i INTERFACE`, `tc qdisc`, the QP's static rate) and at the settings of congestion control", host)
+		t.next("on %v, look for a rate limit (`tc qdisc`, the QP's static rate, or on NVIDIA's adapters `mlnx_qos -i INTERFACE`) and at the settings of congestion control", host)
 		if s.Ranks > 0 && len(s.Suspects) > 1 {
 			t.next("if %v is like the others, check %v and the links between the two", host, s.Suspects[1])
 		}

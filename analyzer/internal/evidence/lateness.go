@@ -15,11 +15,11 @@ import (
 const (
 	// lateShare is the part of its absence by which a rank must be late: a fifth, so that it takes a quarter longer than the rest.
 	lateShare = 5
-	// A shorter wait than reactionTime, or than fewestTicks of the capture's clock, cannot be told from an answer at once.
+	// A shorter wait than reactionTime, than fewestTicks of the capture's clock, or than
+	// silentGaps between the packets of a message, cannot be told from an answer at once.
 	reactionTime = 50 * time.Microsecond
 	fewestTicks  = 3
-	// silentGaps is how many gaps between the packets of a message make a silence.
-	silentGaps = 4
+	silentGaps   = 4
 	// restShare is the least part of that absence that the others' rest must take, to stand out from the gaps within a round.
 	restShare = 16
 	// lateMinority is the greatest part of a job that can be late. More are how the job is built, as a tree's leaves are.
@@ -91,26 +91,26 @@ func (l *lull) unprompted(margin int64) bool { return l.until-l.prompted >= marg
 type timeline struct {
 	*rank
 	lulls []lull
-	// tick is the longest time of which all that were measured are multiples: the resolution of the capture's clock.
-	tick int64
-	// silence is the shortest time without packets that is more than a gap within the job's slowest messages.
-	silence int64
+	// shortest is the least wait that the capture can show.
+	shortest int64
 }
 
 // timelineOf reads a rank's lulls. One that gathers, as in a tree, may need all the data that it gets before it can send.
 // In a ring or an all-to-all it needs a message at most, and the rest piles up while it is late.
-func timelineOf(r *rank, clocks join.Clocks, gathers bool, silence time.Duration) timeline {
-	t := timeline{rank: r, silence: int64(silence)}
+func timelineOf(r *rank, clocks join.Clocks, gathers bool, gap time.Duration) timeline {
+	t := timeline{rank: r}
+	var tick int64 // the resolution of the capture's clock, of which all that it measured are multiples
 	for _, l := range r.home.Lulls[r.Host] {
 		at := func(time int64) int64 { return clocks.Time(record.Moment{Frame: l.Until.Frame, Time: time}) }
 		prompted := max(l.Signalled, l.Arrived)
 		if gathers {
 			prompted = max(prompted, l.Received)
 		}
-		if t.tick = gcd(gcd(t.tick, l.Until.Time-l.From), l.Until.Time-l.Received); l.Sent != 0 {
+		if tick = gcd(gcd(tick, l.Until.Time-l.From), l.Until.Time-l.Received); l.Sent != 0 {
 			t.lulls = append(t.lulls, lull{at(l.From), at(l.Until.Time), at(l.Sent), at(l.Received), at(prompted), Start{l.Until, r.Addr, l.Data}, l.Doubtful})
 		}
 	}
+	t.shortest = max(int64(reactionTime), fewestTicks*tick, silentGaps*int64(gap))
 	slices.SortFunc(t.lulls, func(a, b lull) int { return cmp.Compare(a.until, b.until) })
 	return t
 }
@@ -144,10 +144,10 @@ func (t *timeline) rest(from, until, least int64) *lull {
 // lateRanks finds the ranks that are late more often than chance allows, the costliest first.
 func (t *team) lateRanks(clocks join.Clocks) (found []*Lateness) {
 	var timelines []timeline
-	gathers, silence := !t.isRing() && !t.isAllToAll(), silentGaps*t.widestGap()
+	gathers, gap := !t.isRing() && !t.isAllToAll(), t.widestGap()
 	for _, r := range t.ranks {
 		if r.home != nil {
-			timelines = append(timelines, timelineOf(r, clocks, gathers, silence))
+			timelines = append(timelines, timelineOf(r, clocks, gathers, gap))
 		}
 	}
 	if len(timelines) < fewestRanks {
@@ -184,13 +184,16 @@ func (t *team) lateRanks(clocks join.Clocks) (found []*Lateness) {
 	return found[:min(len(found), maxSlow)]
 }
 
-func (t *team) widestGap() (gap time.Duration) {
+// widestGap returns how far apart the captured packets of a message may be: it may seem to start that much later, or to end earlier.
+func (t *team) widestGap() time.Duration {
+	var gap time.Duration
+	thinned := 1.0
 	for _, e := range t.edges {
 		for _, v := range e.views {
-			gap = max(gap, v.Pace.Gaps.Mean())
+			gap, thinned = max(gap, v.Pace.Gaps.Mean()), max(thinned, float64(v.Bytes)/float64(v.Bytes-v.Missed))
 		}
 	}
-	return gap
+	return time.Duration(float64(gap) * thinned)
 }
 
 // lateRounds returns the rounds in which the rank was late, in order.
@@ -213,8 +216,8 @@ func (t *timeline) lateRounds(panel []*timeline, clocks join.Clocks) (rounds []R
 // the others have started together, and only now does this one, with nothing to prompt it.
 func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 	absence := l.until - l.sent
-	margin, shortest := absence/lateShare, max(int64(reactionTime), fewestTicks*t.tick)
-	if l.doubtful || margin < shortest || l.until-l.from < margin || !l.unprompted(margin) {
+	margin := absence / lateShare
+	if l.doubtful || margin < t.shortest || l.until-l.from < margin || !l.unprompted(margin) {
 		return round, false
 	}
 	punctual, tardy, ended := roll(l, panel, margin)
@@ -223,7 +226,7 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 	}
 	slices.SortFunc(punctual, func(a, b *lull) int { return cmp.Compare(a.until, b.until) })
 	usual := punctual[(len(punctual)-1)/2]
-	if l.received < punctual[0].until-margin {
+	if l.received < usual.until-margin { // too early to be of this round, so it could not compute before
 		ended = max(ended, l.received)
 	}
 	rest, delay := usual.until-ended, l.until-usual.until
@@ -235,7 +238,7 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 			idle = append(idle, o.idle())
 		}
 	}
-	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 || rest < max(shortest, t.silence) {
+	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 || rest < t.shortest {
 		return round, false
 	}
 	// A rank that only finished the last round later, having more to send or receive, computes for no longer than the rest.

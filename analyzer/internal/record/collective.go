@@ -29,9 +29,9 @@ type Collective struct {
 // Transfer is the data that one host sent to another.
 type Transfer struct {
 	Pair HostPair
-	// Bytes includes what the PSNs show that the capture missed. Overlooked is the part of that which
+	// Bytes includes what the PSNs show that the capture Missed. Overlooked is the part of that which
 	// may have gone while other QPs of the two hosts were being timed, so that those look too slow.
-	Bytes, Overlooked uint64
+	Bytes, Missed, Overlooked uint64
 	// Longest is the longest time between two of its packets.
 	Longest     time.Duration
 	First, Last Moment

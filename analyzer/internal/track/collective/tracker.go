@@ -85,10 +85,11 @@ func (t *Tracker) Add(hosts *record.HostPair, way, back *Pair, p Packet) {
 		l.to.signalled = p.Time
 		return
 	}
-	bytes := uint64(p.Payload) * uint64(1+p.Missed)
-	if p.Missed > 0 && max(l.from.sent, l.to.received) > p.Previous {
-		l.Overlooked += bytes - uint64(p.Payload)
+	missed := uint64(p.Payload) * uint64(p.Missed)
+	if l.Missed += missed; max(l.from.sent, l.to.received) > p.Previous {
+		l.Overlooked += missed
 	}
+	bytes := uint64(p.Payload) + missed
 	l.from.sent, l.from.bytesOut = p.Time, l.from.bytesOut+bytes
 	l.to.receive(p.Time, bytes, ends)
 	if l.First.KeepFirst(p.Moment); l.Last.Seen() {
