@@ -145,7 +145,7 @@ func (c *Connection) limit(role record.Role, s *outflow, f *Figures, stalled tim
 		return LimitStalls
 	case f.CNPShare >= limitingCNPShare && s.cnps > 1:
 		return LimitCongestion
-	case s.estimated: // without all packets and responses, a wait cannot be told from a missing packet
+	case s.thin: // a wait cannot be told from a missing packet
 		return ""
 	case 2*(s.sending+s.waiting) < busy && !waits:
 		return LimitIdle

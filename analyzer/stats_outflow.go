@@ -56,6 +56,8 @@ type outflow struct {
 	// sending and waiting are parts of its active time.
 	sending, waiting time.Duration
 	usage            *record.Usage
+	// thin is set if the capture lacks some of its packets, or their responses.
+	thin bool
 	// times holds the round trips, if they were measured.
 	times       *record.Histogram
 	mean, worst record.RoundTrip
@@ -79,7 +81,8 @@ func (c *Connection) outflows(w window) (both [2]outflow) {
 		for _, v := range [...]record.Verb{record.Send, record.Write, record.Atomic} {
 			s.messages += float64(own.Moved(v).Messages)
 		}
-		s.estimated = own.Bytes() > read.Bytes && own.Estimated() || fetched.Bytes > 0 && reader.Estimated()
+		s.thin = own.Bytes() > read.Bytes && own.Estimated() || fetched.Bytes > 0 && reader.Estimated()
+		s.estimated = s.thin
 		// The record that has most of the data says when it left, and the one nearest to the sender how long it waited.
 		carrier, waiter := fullest[r], views.Witness[r]
 		if 2*float64(fetched.Bytes) > s.bytes {

@@ -29,15 +29,19 @@ type sum struct {
 	// even holds those without a timeline, 1<<doublings to a span. They come in the order that they began.
 	even              []span
 	doublings, evenly int
-	sending           time.Duration
 	flows             int
+	// sending is the time that carriers took: the packets of the senders that delivered anything.
+	sending  time.Duration
+	carriers float64
 }
 
 func (t *sum) add(s *outflow) {
 	if s.packets == 0 && s.bytes == 0 {
 		return
 	}
-	t.flows, t.sending = t.flows+1, t.sending+s.sending
+	if t.flows++; s.bytes > 0 {
+		t.sending, t.carriers = t.sending+s.sending, t.carriers+s.packets
+	}
 	t.bytes, t.messages, t.packets, t.roundTrips = t.bytes+s.bytes, t.messages+s.messages, t.packets+s.packets, t.roundTrips+s.roundTrips
 	t.resent, t.marked, t.cnps = t.resent+s.resent, t.marked+s.marked, t.cnps+s.cnps
 	t.estimated, t.approximate = t.estimated || s.estimated, t.approximate || s.approximate
@@ -111,7 +115,7 @@ func (t *sum) figures() Figures {
 	steps := flatten(spans)
 	f.Rate, f.Timeline = perSecond(timed, f.Active), coarsen(steps)
 	if f.Rate > 0 {
-		f.PeakRate = max(f.Rate, peakOf(steps, max(peakTime, scaled(min(t.sending, f.Active), peakPackets/max(t.packets, peakPackets)))))
+		f.PeakRate = max(f.Rate, peakOf(steps, max(peakTime, scaled(min(t.sending, f.Active), peakPackets/max(t.carriers, peakPackets)))))
 	}
 	return f
 }

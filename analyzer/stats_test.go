@@ -245,6 +245,10 @@ func TestLimits(t *testing.T) {
 		if got := r.ConnectionStats(&r.Connections[0]); got.Limit != want {
 			t.Errorf("got %q, want %q, with %+v", got.Limit, want, got.Time)
 		}
+		r = r.Select(analyzer.Selection{Since: dialogue.Start.Add(w.Now().Sub(dialogue.Start) / 7)})
+		if got := r.ConnectionStats(&r.Connections[0]); got.Limit != want {
+			t.Errorf("in a window: got %q, want %q, with %+v", got.Limit, want, got.Time)
+		}
 	}
 }
 
@@ -304,6 +308,9 @@ func TestFiguresAddUp(t *testing.T) {
 				spent := []time.Duration{c.Time.Sending, c.Time.Network, c.Time.Timers, c.Time.Receiver, c.Time.Pauses, c.Time.Application}
 				if c.Time.Sending+c.Time.Network+c.Time.Lost()+c.Time.Application != c.Duration || slices.Min(spent) < 0 || c.Active > c.Duration || c.Bytes != r.Connections[i].Bytes {
 					t.Errorf("connection %d: %v, active %v of %v; %d bytes of %d", c.ID, spent, c.Active, c.Duration, c.Bytes, r.Connections[i].Bytes)
+				}
+				if i := slices.IndexFunc(c.Directions[:], func(f analyzer.Figures) bool { return f.Bytes == c.Bytes }); i >= 0 && c.PeakRate != c.Directions[i].PeakRate {
+					t.Errorf("connection %d peaks at %v, and its only sender at %v", c.ID, c.PeakRate, c.Directions[i].PeakRate)
 				}
 				bytes += c.Bytes
 			}
