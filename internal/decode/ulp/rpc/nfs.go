@@ -33,6 +33,7 @@ const (
 // The operations of NFS 4 that are looked into.
 const (
 	opCommit    = 5
+	opGetAttr   = 9
 	opGetFH     = 10
 	opPutFH     = 22
 	opPutPubFH  = 23
@@ -70,7 +71,8 @@ func (x *xdr) nfs(m *ulp.Message, program, version, procedure uint32, readable b
 	}
 }
 
-// compound goes by the first operation that does more than pick a session or a file.
+// compound goes by the first operation that does more than pick a session or a file, or else by the last.
+// A GETATTR goes before an operation that ends access to the file, such as CLOSE.
 func (x *xdr) compound(m *ulp.Message) {
 	const sessionAndSlot, stateAndOffset = 32, 24
 	x.skipOpaque() // the tag
@@ -82,10 +84,15 @@ func (x *xdr) compound(m *ulp.Message) {
 			m.Op = compound
 			return
 		}
+		if op == opGetFH && m.Op == version4|opGetAttr {
+			continue
+		}
 		switch m.Op = version4 | ulp.Op(min(op, uint32(number))); op {
 		case opPutPubFH, opPutRootFH, opGetFH, opSaveFH, opRestoreFH:
 		case opSequence:
 			x.skip(sessionAndSlot)
+		case opGetAttr:
+			x.skip(4 * min(x.word(), ulp.HeadLen)) // the bitmap
 		case opPutFH:
 			x.skipOpaque()
 		case opWrite:

@@ -41,6 +41,8 @@ var messages = []struct {
 	{"nfs", st.RPCCall(9, 100003, 3, 21), "NFS COMMIT, xid 0x00000009"},
 	{"nfs", slices.Concat(st.RPCCall(9, 100003, 3, 7), st.XDR(8), []byte(st.Secret), st.XDR(0, 0, 512)), "NFS WRITE, 512 bytes, xid 0x00000009"},
 	{"nfs", slices.Concat(st.RPCCall(9, 100003, 4, 1), st.XDR(0, 1, 1, 53), make([]byte, 32)), "NFS SEQUENCE, xid 0x00000009"},
+	{"nfs", slices.Concat(st.RPCCall(9, 100003, 4, 1), st.XDR(0, 1, 3, 24, 9, 2, 0x1A, 0x30, 10)), "NFS GETATTR, xid 0x00000009"},
+	{"nfs", slices.Concat(st.RPCCall(9, 100003, 4, 1), st.XDR(0, 1, 3, 24, 9, 2, 0x1A, 0x30, 8)), "NFS DELEGRETURN, xid 0x00000009"},
 	{"nfs", st.RPCCall(9, 0x40000000, 1, 1), "NFS callback, xid 0x00000009 (waits)"},
 	{"nfs", gssCall(2, st.XDR(100, 77, 0, 0, 1, 5)), "NFS COMMIT, xid 0x00000009"},
 	{"nfs", gssCall(3, []byte(st.Secret+st.Secret)), "NFS COMPOUND, xid 0x00000009"},
