@@ -43,7 +43,7 @@ var slowCommand = Check{
 			lasted(command.Server+command.ServerNotReady), lasted(command.Network), lasted(command.Client+command.ClientNotReady))
 		if kind.Times.Count > 1 {
 			t.note("of %s, %s waited 100 ms or more; the quickest took %s, and the median %s", words.Count(kind.Answered, command.Name()+" command"),
-				words.Number(kind.Long), lasted(time.Duration(kind.Times.Min)), lasted(time.Duration(kind.Times.Quantile(0.5))))
+				words.Number(kind.Long.Count), lasted(time.Duration(kind.Times.Min)), lasted(time.Duration(kind.Times.Quantile(0.5))))
 		}
 	},
 }

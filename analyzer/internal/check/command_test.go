@@ -366,6 +366,22 @@ func TestAnSMBClientThatSendsTooMuchIsToBlame(t *testing.T) {
 	}
 }
 
+func TestTimeLostIsThatInWhichAnyCommandWaited(t *testing.T) {
+	s := story{play: func(d *stage, c, s *qp) {
+		d.serve(c, 1, 3*time.Second)
+		ask(c, st.NVMeWrite(7))
+		d.serve(c, 1, 4*time.Second)
+		ask(s, st.NVMeCompletion(7, 0))
+		ask(c, st.NVMeWrite(8))
+		d.Wait(5 * time.Second)
+		ask(s, st.NVMeCompletion(8, 0))
+	}}
+	d, frames := s.perform(routable[0])
+	if f := d.analyze(frames).Findings[0]; f.Occurrences != 4 || f.Cost.Round(ms) != 12*time.Second {
+		t.Errorf("%d commands cost %v", f.Occurrences, f.Cost)
+	}
+}
+
 func TestAHangOutlastsARepairedLoss(t *testing.T) {
 	s := story{play: func(d *stage, c, s *qp) {
 		d.hang(c)

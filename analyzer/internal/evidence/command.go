@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -244,25 +245,21 @@ func (c *Case) Reconnect() record.Event {
 func (c *Case) slowCase() *Case {
 	var worst *Case
 	var tally record.Tally
-	kinds := c.Self().Commands.Kinds
-	from := int64(0)
-	for i := range kinds {
-		k := &kinds[i]
-		if k.Long == 0 {
+	commands, from := c.Self().Commands, int64(math.MaxInt64)
+	for i := range commands.Kinds {
+		k := &commands.Kinds[i]
+		if k.Long.Count == 0 {
 			continue
 		}
 		slow := c.aboutCommand(Slow, &k.LongestHeld, k)
 		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() {
 			continue
 		}
-		if worst == nil || slow.StandsOut() && !worst.StandsOut() || slow.StandsOut() == worst.StandsOut() && k.LongestHeld.Held() > worst.Command.Held() {
+		if worst == nil || slow.worseThan(worst) {
 			worst = slow
 		}
-		if tally.Count == 0 || k.LongFrom < from {
-			from = k.LongFrom
-		}
-		// The kinds wait side by side, and for how long is not known.
-		tally.Count, tally.Cost, tally.End = tally.Count+int(k.Long), max(tally.Cost, k.LongTime), max(tally.End, k.LongTo)
+		tally.Count, tally.Cost = tally.Count+int(k.Long.Count), min(tally.Cost+k.Long.Time, commands.Long.Time)
+		from, tally.End = min(from, k.Long.From), max(tally.End, k.Long.To)
 	}
 	if worst != nil {
 		worst.Stall.End = worst.Command.Reply.Time
@@ -272,18 +269,25 @@ func (c *Case) slowCase() *Case {
 	return worst
 }
 
+func (c *Case) worseThan(other *Case) bool {
+	if c.StandsOut() != other.StandsOut() {
+		return c.StandsOut()
+	}
+	return c.Command.Held() > other.Command.Held()
+}
+
 // StandsOut reports whether the command took seconds, or far longer than its kind and a good part of the connection's time.
 func (c *Case) StandsOut() bool {
 	k, held := c.Command.Kind, c.Command.Held()
 	usual := time.Duration(k.Times.Quantile(0.25))
 	return held > patience(&c.Command.Call) ||
-		k.Times.Count >= enoughCommands && usual > 0 && held >= outlierFactor*usual && k.LongTime >= c.Duration()/outlierShare
+		k.Times.Count >= enoughCommands && usual > 0 && held >= outlierFactor*usual && k.Long.Time >= c.Duration()/outlierShare
 }
 
 // UsuallyLong reports whether most commands of the kind were held long, which may be all that the server can do.
 func (c *Case) UsuallyLong() bool {
 	k := c.Command.Kind
-	return k.Answered >= enoughCommands/2 && 2*k.Long > k.Answered
+	return k.Answered >= enoughCommands/2 && 2*k.Long.Count > k.Answered
 }
 
 // SentLate is whether the slow side had sent nothing earlier that was lost on the way. A capture
@@ -298,7 +302,7 @@ func (c *Case) SentLate() Fact {
 	long := uint64(0)
 	for i := range command.All.Kinds {
 		if k := &command.All.Kinds[i]; 2*k.LongestHeld.Server > command.Server {
-			long += k.Long
+			long += k.Long.Count
 		}
 	}
 	return Proven(command.Overtaken || watched || long >= tooManyForLoss && !c.lossy(), Elsewhere)
@@ -329,14 +333,8 @@ func (c *Case) mayBeLoss() bool {
 // ClockSteady is whether the wait is more than one step of the sniffer's clock could have made: messages
 // passed in the course of it, commands waited at other times too, or another capture has it as well.
 func (c *Case) ClockSteady() Fact {
-	command := c.Command
-	step := min(command.Silence, command.Held())
-	waitedAnyway := slices.ContainsFunc(command.All.Kinds, func(k record.CommandKind) bool {
-		if k.LongFrom < command.Reply.Time && k.LongTo > command.Sent.Time {
-			k.LongTime -= step
-		}
-		return 2*k.LongTime >= min(step, SlowApplication)
-	})
+	step := min(c.Command.Silence, c.Command.Held())
+	waitedAnyway := 2*(c.Command.All.Long.Time-step) >= min(step, SlowApplication)
 	views := commandViews(c.views, c.Role)
 	return Proven(waitedAnyway || slices.ContainsFunc(views[:], func(v join.View) bool { return v.At != c.At && c.agrees(v) }), Elsewhere)
 }

@@ -17,6 +17,8 @@ type Commands struct {
 	// Open is oldest first, and leaves out the commands that are meant to wait.
 	Open     []Call
 	MostOpen int
+	// Long is over all kinds, which may wait side by side.
+	Long LongWaits
 	// LastReply is the latest that matched a command.
 	LastReply Moment
 	// Unread counts the side's messages that were cut too short or made no sense, and Sealed the encrypted ones.
@@ -35,7 +37,7 @@ func (c *Commands) Answered() (n uint64, slowest time.Duration) {
 
 // eventful reports whether a check may have something to say. Nil commands are not.
 func (c *Commands) eventful() bool {
-	return c != nil && (len(c.Open) > 0 || slices.ContainsFunc(c.Kinds, func(k CommandKind) bool { return k.Failed+k.Long > 0 }))
+	return c != nil && (len(c.Open) > 0 || c.Long.Count > 0 || slices.ContainsFunc(c.Kinds, func(k CommandKind) bool { return k.Failed > 0 }))
 }
 
 // Call is one command, with its reply if it had one.
@@ -99,13 +101,26 @@ type CommandKind struct {
 	Split Split
 	// Needed is the longest time of a command that was not meant to wait.
 	Needed time.Duration
-	// Long counts those that were held for LongCommand or more, and LongTime is the time in which any was.
-	Long     uint64
-	LongTime time.Duration
-	LongFrom int64
-	LongTo   int64
+	Long   LongWaits
 
 	Slowest, LongestHeld, FirstFailed Call
+}
+
+// LongWaits sums up the commands that a host held for LongCommand or more.
+type LongWaits struct {
+	Count uint64
+	// Time is that in which any of them was held, between From and To.
+	Time     time.Duration
+	From, To int64
+}
+
+// Add takes in a command that was answered after the others.
+func (w *LongWaits) Add(c *Call) {
+	if w.Count++; w.Count == 1 {
+		w.From, w.To = c.Sent.Time, c.Sent.Time
+	}
+	w.Time = max(c.Held(), w.Time+min(c.Held(), max(0, time.Duration(c.Reply.Time-w.To))))
+	w.From, w.To = min(w.From, c.Sent.Time), max(w.To, c.Reply.Time)
 }
 
 // Breach is a side's going beyond a limit that its peer had declared.

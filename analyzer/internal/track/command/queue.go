@@ -208,7 +208,7 @@ func (s *Side) settle(peer *Side) {
 		if t.Resends && !ib.PSN(c.replyPSN).Before(ib.PSN(t.Unacknowledged)) && len(s.answered)-s.settledUpTo <= maxUnacknowledged {
 			break
 		}
-		s.kinds[c.kind].add(c, s.protocol)
+		s.add(c, s.protocol)
 	}
 	if 2*s.settledUpTo >= len(s.answered) {
 		s.answered, s.settledUpTo = slices.Delete(s.answered, 0, s.settledUpTo), 0

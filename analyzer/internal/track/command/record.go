@@ -3,7 +3,6 @@ package command
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
@@ -30,7 +29,14 @@ func (s *Side) kindOf(op ulp.Op) int {
 	return len(s.kinds) - 1
 }
 
-func (k *kind) add(c *pending, p ulp.Protocol) {
+// sums are those of a side's answered commands.
+type sums struct {
+	kinds []kind
+	long  record.LongWaits
+}
+
+func (s *sums) add(c *pending, p ulp.Protocol) {
+	k := &s.kinds[c.kind]
 	k.count(c, p)
 	took := c.Took()
 	if took < 0 { // the clock stepped back
@@ -42,11 +48,15 @@ func (k *kind) add(c *pending, p ulp.Protocol) {
 	if !k.Slowest.Sent.Seen() || took > k.Slowest.Took() {
 		k.Slowest = c.Call
 	}
-	if !c.waits {
-		k.Needed = max(k.Needed, took)
+	if c.waits {
+		return
 	}
-	if c.Held() >= record.LongCommand && !c.waits {
-		k.addLong(c)
+	if k.Needed = max(k.Needed, took); c.Held() < record.LongCommand {
+		return
+	}
+	s.long.Add(&c.Call)
+	if k.Long.Add(&c.Call); c.Held() > k.LongestHeld.Held() {
+		k.LongestHeld = c.Call
 	}
 }
 
@@ -67,19 +77,6 @@ func (k *kind) count(c *pending, p ulp.Protocol) {
 	}
 }
 
-func (k *kind) addLong(c *pending) {
-	if k.Long++; k.Long == 1 {
-		k.LongFrom, k.LongTo = c.Sent.Time, c.Sent.Time
-	}
-	k.LongFrom = min(k.LongFrom, c.Sent.Time)
-	k.LongTime += min(c.Held(), max(0, time.Duration(c.Reply.Time-k.LongTo)))
-	k.LongTo = max(k.LongTo, c.Reply.Time)
-	if c.Held() > k.LongestHeld.Held() {
-		k.LongestHeld = c.Call
-	}
-	k.LongTime = max(k.LongTime, k.LongestHeld.Held())
-}
-
 // Record returns a copy of what is known, or nil if the side is nil or its protocol in doubt.
 func (s *Side) Record(peer *Side) *record.Commands {
 	if s == nil || !s.Recognized(peer) {
@@ -96,13 +93,15 @@ func (s *Side) Record(peer *Side) *record.Commands {
 	if s.tooMany != nil {
 		r.TooMany = new(*s.tooMany)
 	}
-	kinds := slices.Clone(s.kinds)
+	final := sums{slices.Clone(s.kinds), s.long}
+	kinds := final.kinds
 	for i := range kinds {
 		kinds[i].Times = kinds[i].Times.Clone()
 	}
 	for i := s.settledUpTo; i < len(s.answered); i++ {
-		kinds[s.answered[i].kind].add(&s.answered[i], s.protocol)
+		final.add(&s.answered[i], s.protocol)
 	}
+	r.Long = final.long
 	for _, c := range s.open {
 		if c.Missed = c.missedSince(peer); c.waits {
 			kinds[c.kind].Waiting++

@@ -25,7 +25,7 @@ type Side struct {
 	lastDropped record.Moment
 
 	queue
-	kinds     []kind
+	sums
 	lastReply record.Moment
 
 	sending message
