@@ -26,7 +26,7 @@ func sayBreach(c *Case, t *Text) bool {
 		return false
 	}
 	t.suspect(c.Sender())
-	if t.citeFrame(b.Declared, "SEND", "declares the limit of %s", words.Number(b.Limit)); !b.Declared.Seen() {
+	if t.citeFrame(b.Declared, "packet", "declares the limit of %s", words.Number(b.Limit)); !b.Declared.Seen() {
 		t.note("%v declared the limit in the handshake's private data", c.Receiver())
 	}
 	t.cite(c.Stall.Signal, "refused")

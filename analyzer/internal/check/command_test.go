@@ -321,7 +321,29 @@ func (d *stage) overrun(c *qp, n int) {
 	}
 }
 
+// sendCapsule has a controller declare capsules of 1,088 bytes, and then refuse one on another queue.
+func (d *stage) sendCapsule(c *qp, size int) {
+	admin, controller := d.sibling()
+	identify, description := st.NVMeRead(1), make([]byte, 4096)
+	identify[0], identify[40], description[1792] = 0x06, 1, 1088/16
+	ask(admin, identify)
+	controller.Key, controller.Address, controller.MTU, c.MTU = st.Key(1), st.Address, 4096, 4096
+	write := controller.SendBytes(description)
+	write.Opcode, write.RETH.Length = bth.NewOpcode(bth.RC, bth.WriteOnly), 4096
+	admin.Ack(write)
+	ask(controller, st.NVMeCompletion(1, 0))
+
+	d.serve(c, 2, 100*us)
+	capsule := append(st.NVMeWrite(7), make([]byte, size-64)...)
+	copy(capsule[32:], []byte{0, byte(size >> 8), 0, 0, 0, 0, 0, 1}) // its data follows
+	c.Peer.NAK(c.SendBytes(capsule), bth.NAKInvalidRequest)
+}
+
 var breachStories = []story{
+	{name: "a host exceeds the controller's capsule size", want: reports("error", "invalid-request").says("2,112 bytes, though").advises("limit of 1,088"),
+		play: func(d *stage, c, _ *qp) { d.sendCapsule(c, 2112) }},
+	{name: "a host keeps to the capsule size", want: reports("error", "invalid-request").never("had said"),
+		play: func(d *stage, c, _ *qp) { d.sendCapsule(c, 1088) }},
 	{name: "a client exceeds its credits", want: degrades("receiver-not-ready").says("had 5 commands open"), play: func(d *stage, c, _ *qp) {
 		d.overrun(c, st.NFSCredits+1)
 	}},

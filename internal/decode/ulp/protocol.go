@@ -81,6 +81,8 @@ type Message struct {
 	Heartbeat bool
 	// Backward marks a command that a server sends to its client.
 	Backward bool
+	// Identifies marks a command whose data describes an NVMe controller, as [CapsuleSize] reads it.
+	Identifies bool
 	// More is set if the message goes on in the next SEND.
 	More bool
 }

@@ -142,3 +142,15 @@ func FuzzPrivateData(f *testing.F) {
 		}
 	})
 }
+
+func TestCapsuleSize(t *testing.T) {
+	description := make([]byte, 4096)
+	description[1792], description[1793] = 4, 1
+	for _, tt := range []struct{ from, to, want uint32 }{
+		{0, 4096, 4160}, {1024, 2048, 4160}, {1792, 1796, 4160}, {0, 1024, 0}, {1024, 1795, 0}, {2048, 3072, 0},
+	} {
+		if got := ulp.CapsuleSize(description[tt.from:tt.to], uint64(tt.from)); got != tt.want {
+			t.Errorf("%+v: got %d", tt, got)
+		}
+	}
+}

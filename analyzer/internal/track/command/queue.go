@@ -78,6 +78,9 @@ func (s *Side) ask(peer *Side, m *ulp.Message, p *Packet) {
 	} else if i >= 0 {
 		s.forget(i) // an ID is free only after its reply
 	}
+	if m.Identifies {
+		s.description = m.Buffers[0]
+	}
 	kind := s.kindOf(m.Op)
 	if kind < 0 || !s.makeRoom(peer) {
 		s.tracker.unwatched++
@@ -156,6 +159,9 @@ func (s *Side) answer(peer *Side, m *message, p *Packet) bool {
 		return false
 	}
 	c := &s.open[i]
+	if c.buffers[0] == s.description {
+		s.description = ulp.Buffer{}
+	}
 	if m.Kind == ulp.Interim {
 		c.waits = true
 		return true

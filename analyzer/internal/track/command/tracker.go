@@ -18,6 +18,8 @@ const (
 	maxOpen = 1024
 	// maxKinds bounds a side's operations.
 	maxKinds = 64
+	// maxCapsules bounds the pairs of hosts whose capsule size is kept.
+	maxCapsules = 1 << 12
 	// maxFollowed bounds the sides that are followed, and maxHistograms their operations that have percentiles.
 	maxFollowed   = 1 << 16
 	maxHistograms = 1 << 13
@@ -34,6 +36,8 @@ type Tracker struct {
 	name   string
 
 	silences silences
+	// capsules are the sizes that NVMe targets have declared, each to one host.
+	capsules map[record.HostPair]declaration
 
 	followed, histograms, slots int
 	unfollowed, unwatched       uint64

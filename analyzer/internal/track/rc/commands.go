@@ -13,10 +13,11 @@ import (
 // commands is the state of a flow that carries a storage protocol.
 type commands struct {
 	*command.Side
-	// afterWrite is the PSN that follows the RDMA WRITE in progress, if writing is set.
-	// afterRead follows the last that the latest request is known to have taken, if reading is set.
-	afterWrite, afterRead ib.PSN
-	writing, reading      bool
+	// firstWrite is the PSN that began the latest RDMA WRITE, and afterWrite follows it if writing is set.
+	firstWrite, afterWrite ib.PSN
+	// afterRead follows the last PSN that the latest request is known to have taken, if reading is set.
+	afterRead        ib.PSN
+	writing, reading bool
 }
 
 // side returns nil for a flow that is nil, or carries no commands.
@@ -55,15 +56,24 @@ func (t *Tracker) followCommands(f *flow, s *record.Sample, traits record.Traits
 	case traits.Verb == record.Read:
 		own.Read(peer, s.Key, s.Address, uint32(s.PSN), s.Moment)
 	case traits.Verb == record.Write:
-		if traits.Starts {
-			own.BeginWrite(peer, s.Key, s.Address, s.Moment)
-		}
-		if traits.Ends {
-			own.EndWrite(peer, s.Moment)
-			own.writing = false
-		} else if traits.Starts && isMTU(s.Payload) {
-			own.afterWrite, own.writing = s.PSN.Add(readSpan(s.Length, uint16(s.Payload))), true
-		}
+		f.followWrite(peer, s, traits, payload)
+	}
+}
+
+func (f *flow) followWrite(peer *command.Side, s *record.Sample, traits record.Traits, payload []byte) {
+	own := f.commands
+	if traits.Starts {
+		own.firstWrite = s.PSN
+		own.BeginWrite(peer, s.Key, s.Address, s.Moment)
+	}
+	if peer.AwaitsDescription() {
+		own.WriteData(peer, f.key.hostPair(), payload, uint64(s.PSN.Sub(own.firstWrite))*uint64(f.requests.MTU), s.Moment)
+	}
+	if traits.Ends {
+		own.EndWrite(peer, s.Moment)
+		own.writing = false
+	} else if traits.Starts && isMTU(s.Payload) {
+		own.afterWrite, own.writing = s.PSN.Add(readSpan(s.Length, uint16(s.Payload))), true
 	}
 }
 
@@ -95,6 +105,7 @@ func (f *flow) carry(side *command.Side) {
 		stage := [2]ulp.Stage{record.Client: ulp.Request, record.Server: ulp.Reply}[f.role]
 		side.Promise(ulp.TermsOf(f.setup.service, stage, f.setup.Private(stage)))
 	}
+	side.Inherit(f.key.hostPair())
 }
 
 // partnerOf returns the side of the flow's peer, which it makes if need be, or nil.

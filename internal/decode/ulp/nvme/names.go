@@ -18,6 +18,7 @@ const (
 	writeZeroes ulp.Op = 0x08
 	verify      ulp.Op = 0x0C
 
+	identify            = admin | 0x06
 	asyncEvent          = admin | 0x0C
 	namespaceManagement = admin | 0x0D
 	firmwareCommit      = admin | 0x10
@@ -34,7 +35,7 @@ var names = [3 << 8]string{
 	0x0E: "Reservation Report", 0x11: "Reservation Acquire", 0x15: "Reservation Release", 0x19: "Copy",
 	0x79: "Zone Management Send", 0x7A: "Zone Management Receive", 0x7D: "Zone Append",
 
-	admin | 0x02: "Get Log Page", admin | 0x06: "Identify", admin | 0x08: "Abort", admin | 0x09: "Set Features",
+	admin | 0x02: "Get Log Page", identify: "Identify", admin | 0x08: "Abort", admin | 0x09: "Set Features",
 	admin | 0x0A: "Get Features", asyncEvent: "Asynchronous Event Request", namespaceManagement: "Namespace Management",
 	firmwareCommit: "Firmware Commit", admin | 0x11: "Firmware Image Download", admin | 0x14: "Device Self-test",
 	admin | 0x15: "Namespace Attachment", keepAlive: "Keep Alive", format: "Format NVM",

@@ -1,7 +1,11 @@
 // Package nvme reads the capsules of NVMe over Fabrics.
 package nvme
 
-import "github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
+import (
+	"math"
+
+	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/ulp"
+)
 
 // Protocol is NVMe over Fabrics.
 type Protocol struct{}
@@ -79,7 +83,9 @@ func parseCommand(h *ulp.Head) ulp.Message {
 	switch descriptor := h.U8(descriptorAt); {
 	case descriptor == inCapsule:
 		m.Bytes = h.Little32(lengthAt)
-		described = h.Size > commandLen
+		if described = h.Size > commandLen; described {
+			m.Size = commandLen + min(m.Bytes, math.MaxInt32)
+		}
 	case descriptor == keyed, descriptor == keyedInvalidate, !h.Has(descriptorAt + 1):
 		m.Bytes = h.Little32(lengthAt) & 0xFFFFFF
 		m.Buffers[0] = ulp.Buffer{Address: h.Little64(addressAt), Key: h.LittleKey(keyAt), Length: m.Bytes}
@@ -99,6 +105,9 @@ func parseCommand(h *ulp.Head) ulp.Message {
 		}
 	case asyncEvent, format, sanitize, firmwareCommit, namespaceManagement:
 		m.Waits = true
+	case identify:
+		const controller = 1
+		m.Identifies = h.U8(dword10At) == controller
 	case flush:
 		m.Flushes = true
 	case keepAlive:
