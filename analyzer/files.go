@@ -26,7 +26,9 @@ const (
 type Files struct {
 	opts    Options
 	skipped []SkippedFile
-	done    chan struct{}
+	// size is that of all the regular files.
+	size int64
+	done chan struct{}
 
 	mu     sync.Mutex
 	inputs []input
@@ -95,7 +97,7 @@ func Open(ctx context.Context, names []string, opts Options) (*Files, error) {
 			}
 			return nil, err
 		}
-		f.inputs = append(f.inputs, in)
+		f.inputs, f.size = append(f.inputs, in), f.size+in.size
 	}
 	go f.read(ctx, pipes, assume)
 	return f, nil
@@ -159,10 +161,9 @@ func (f *Files) Err() error {
 func (f *Files) Progress() Progress {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	p := Progress{Packets: f.packets, Bytes: f.again.Bytes, Total: f.again.Total}
+	p := Progress{Packets: f.packets, Bytes: f.again.Bytes, Total: f.size + f.again.Total}
 	for _, in := range f.inputs {
 		p.Bytes += in.info.BytesRead
-		p.Total += in.size
 	}
 	if !replayable(f.inputs) {
 		p.Total = 0

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxReaders bounds the files that are read at once, and so their buffers, at 3 MB each. Each keeps two cores busy.
+	// maxReaders bounds the files that are read at once, and so their buffers, at up to 3 MB each.
 	maxReaders = 32
 	// maxSpeculative bounds the connections that are kept before it is known how
 	// the files relate. Each of 1,000 rotated parts may hold the same ones.
@@ -129,7 +129,7 @@ func (f *Files) survey(ctx context.Context, index int, pipe *capture.Reader, s *
 		recorder = align.NewRecorder(len(f.inputs))
 	}
 	var clock steadyClock
-	file := part{capture: index, name: f.inputs[index].name, pipe: pipe, frames: allFrames}
+	file := part{capture: index, name: f.inputs[index].name, pipe: pipe, frames: allFrames, oneCore: pipe == nil && !f.deservesCores(index)}
 	f.note(ctx, file.read(ctx, &clock, func(r *run) bool {
 		if s != nil {
 			s.add(r)
@@ -151,6 +151,11 @@ func (f *Files) survey(ctx context.Context, index int, pipe *capture.Reader, s *
 	sketch := recorder.Sketch()
 	sketch.Stepped, sketch.Steps = time.Duration(clock.shift), clock.stepTimes
 	return sketch
+}
+
+// deservesCores reports whether a file is so much of the input that cores would be idle while it is read.
+func (f *Files) deservesCores(index int) bool {
+	return 2*f.inputs[index].size*int64(runtime.GOMAXPROCS(0)) > 3*f.size
 }
 
 // note keeps what stopped the reading of an input, unless it was cancelled.

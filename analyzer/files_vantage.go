@@ -23,7 +23,9 @@ type part struct {
 	// pipe is set for an input that is open already.
 	pipe *capture.Reader
 	// frames is the number of the last frame to read.
-	frames   uint64
+	frames uint64
+	// oneCore is set if the other cores have files of their own to read.
+	oneCore  bool
 	opposite bool
 	ahead    time.Duration
 }
@@ -48,18 +50,19 @@ func (p *part) read(ctx context.Context, clock *steadyClock, consume func(*run) 
 			return err
 		}
 	}
+	feed := pump
+	if p.oneCore {
+		feed = drain
+	}
 	var r run
 	// The last batch is empty, and is handed over for its info.
-	err = pump(ctx, reader, func(b *batch) bool {
+	err = feed(ctx, reader, func(b *batch) bool {
 		n := len(b.Frames)
 		for n > 0 && b.Frames[n-1].Number > p.frames {
 			n--
 		}
 		r = run{capture: p.capture, frames: b.Frames[:n], packets: b.packets[:n], info: &b.info}
-		for i := range r.packets {
-			r.packets[i].Time -= int64(p.ahead)
-			clock.correct(&r.packets[i])
-		}
+		clock.correctAll(r.packets, p.ahead)
 		return consume(&r) && n == len(b.Frames)
 	})
 	if err != nil && !errors.Is(err, ctx.Err()) {

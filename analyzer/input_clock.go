@@ -50,6 +50,22 @@ func (s clockSteps) String() string {
 	return text + "; later times are moved forward to match, so a wait across a step was longer than it seems"
 }
 
+// correctAll takes an offset off the times of the capture's next packets, and corrects them.
+func (c *steadyClock) correctAll(packets []packet.Packet, offset time.Duration) {
+	if offset == 0 && len(c.interfaces) == 1 && c.interfaces[0].started && c.interfaces[0].step == 0 && c.shift == 0 {
+		// Time that only goes forward, on one interface, needs no more than a look.
+		last, leap := c.now, c.interfaces[0].leap
+		for ; len(packets) > 0 && packets[0].Interface == 0 && packets[0].Time >= last; packets = packets[1:] {
+			last, leap = packets[0].Time, packets[0].Time-last
+		}
+		c.now, c.interfaces[0].last, c.interfaces[0].leap = last, last, leap
+	}
+	for i := range packets {
+		packets[i].Time -= int64(offset)
+		c.correct(&packets[i])
+	}
+}
+
 // correct changes the time of the capture's next packet.
 func (c *steadyClock) correct(p *packet.Packet) {
 	for int(p.Interface) >= len(c.interfaces) {

@@ -10,13 +10,27 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 )
 
-// batch is a stretch of a capture on its way from the reading goroutine to the tracking one.
+// batch is a stretch of a capture on its way from reading to tracking.
 type batch struct {
 	capture.Batch
-	// packets is empty until the frames are decoded.
 	packets []packet.Packet
 	info    capture.Info
-	err     error
+	// err is io.EOF for the last batch, which has no frames and the reader's final info.
+	err error
+
+	decoded sync.WaitGroup
+	// home is where a reading goroutine waits for the batch to come back.
+	home chan *batch
+}
+
+// spareBatches saves each of many files the making of its own.
+var spareBatches = sync.Pool{New: func() any { return new(batch) }}
+
+func spareBatch() *batch { return spareBatches.Get().(*batch) } //nolint:forcetypeassert // The pool holds nothing else.
+
+func (b *batch) read(r *capture.Reader) {
+	b.err = r.ReadBatch(&b.Batch)
+	b.info = r.Info()
 }
 
 func (b *batch) decode(d *packet.Decoder) {
@@ -27,70 +41,96 @@ func (b *batch) decode(d *packet.Decoder) {
 	d.DecodeAll(b.Frames, b.packets)
 }
 
-// batchesInFlight lets the reader run far enough ahead to cover the time that waking it takes.
-const batchesInFlight = 6
-
-// spareBatches saves each of many files the making of its own.
-var spareBatches = sync.Pool{New: func() any { return new(batch) }}
-
-// pump reads a capture to its end and closes it. It hands each batch, decoded and
-// in order, to consume on the calling goroutine, the last with no frames and the
-// reader's final info. It stops early if ctx ends or consume returns false.
-//
-// A second goroutine reads, and decodes too unless the caller is waiting for
-// work. Decoding has no state, so who does it changes only the speed.
-func pump(ctx context.Context, r *capture.Reader, consume func(*batch) bool) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	free, full := make(chan *batch, batchesInFlight), make(chan *batch, batchesInFlight)
-	for range batchesInFlight {
-		free <- spareBatches.Get().(*batch) //nolint:forcetypeassert // The pool holds nothing else.
+// failure returns what kept the capture from being read further, unless that was its end.
+func (b *batch) failure() error {
+	if errors.Is(b.err, io.EOF) {
+		return nil
 	}
-	go fill(ctx, r, free, full)
+	return b.err
+}
 
+// drain reads a capture to its end and closes it. It hands each batch, decoded
+// and in order, to consume. It stops early if ctx ends or consume returns false.
+func drain(ctx context.Context, r *capture.Reader, consume func(*batch) bool) error {
+	defer r.Close()
+	b := spareBatch()
+	defer spareBatches.Put(b)
 	var decoder packet.Decoder
 	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case b := <-full:
-			if len(b.packets) == 0 {
-				b.decode(&decoder)
-			}
-			if !consume(b) {
-				return nil
-			}
-			if errors.Is(b.err, io.EOF) {
-				// The reader has ended, and all other batches are back.
-				for spareBatches.Put(b); len(free) > 0; {
-					spareBatches.Put(<-free)
-				}
-				return nil
-			}
-			if b.err != nil {
-				return b.err
-			}
-			free <- b
+		b.read(r)
+		if b.decode(&decoder); !consume(b) {
+			return nil
+		}
+		if b.err != nil {
+			return b.failure()
 		}
 	}
 	return ctx.Err()
 }
 
-func fill(ctx context.Context, r *capture.Reader, free <-chan *batch, full chan<- *batch) {
+const (
+	// Two readers keep tracking busy: one decodes while the other reads or unpacks.
+	readers = 2
+	// batchesEach lets a reader run far enough ahead to cover the time that waking it takes.
+	batchesEach = 3
+)
+
+// pump is drain with the reading and decoding on other goroutines, so it does not wait for a silent
+// pipe when ctx ends. Each decodes the bytes that it read itself, which are in its own core's cache:
+// on a host with several dies, fetching them from another core costs more than reading them did.
+func pump(ctx context.Context, r *capture.Reader, consume func(*batch) bool) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	defer r.Close()
+	q := &queue{reader: r, inOrder: make(chan *batch, readers*batchesEach)}
+	for range readers {
+		go q.fill(ctx)
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case b := <-q.inOrder:
+			if b.decoded.Wait(); !consume(b) {
+				return nil
+			}
+			if b.err != nil {
+				return b.failure()
+			}
+			b.home <- b
+		}
+	}
+	return ctx.Err()
+}
+
+// queue holds the batches that have been read. Some may still be being decoded.
+type queue struct {
+	turn    sync.Mutex
+	reader  *capture.Reader
+	inOrder chan *batch
+}
+
+func (q *queue) fill(ctx context.Context) {
 	var decoder packet.Decoder
+	home := make(chan *batch, batchesEach)
+	for range batchesEach {
+		home <- spareBatch()
+	}
 	for {
 		select {
 		case <-ctx.Done():
+			for len(home) > 0 {
+				spareBatches.Put(<-home)
+			}
 			return
-		case b := <-free:
-			err := r.ReadBatch(&b.Batch)
-			b.err, b.info, b.packets = err, r.Info(), b.packets[:0]
-			if len(full) > 0 {
-				b.decode(&decoder)
-			}
-			if full <- b; err != nil {
-				return
-			}
+		case b := <-home:
+			b.home = home
+			b.decoded.Add(1)
+			q.turn.Lock()
+			b.read(q.reader)
+			q.inOrder <- b
+			q.turn.Unlock()
+			b.decode(&decoder)
+			b.decoded.Done()
 		}
 	}
 }
