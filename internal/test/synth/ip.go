@@ -28,7 +28,11 @@ func hostPair(n, hosts int) (client, server [4]byte) {
 
 // startIP begins a frame whose IP payload will have the given length.
 func (t *tap) startIP(r *route, protocol byte, length int) []byte {
-	const etherTypeIPv4, versionAndLength, dontFragment, ttl = 0x0800, 0x45, 0x40, 64
+	const etherTypeIPv4, versionAndLength, dontFragment = 0x0800, 0x45, 0x40
+	ttl := byte(64)
+	if t.arriving(r) {
+		ttl-- // a router lies between the hosts
+	}
 	f := append(append(t.frame[:0], 2, 0), r.dst[:]...)
 	f = append(append(f, 2, 0), r.src[:]...)
 	f = be.AppendUint16(f, etherTypeIPv4)

@@ -134,13 +134,18 @@ func (t *tap) misses(r *route) bool {
 func (t *tap) clock(r *route) time.Duration {
 	const ahead, oneWay = 2500 * time.Millisecond, 300 * time.Nanosecond
 	at := t.now + time.Duration(t.point)*ahead
-	switch {
-	case t.host != nil && r.dst == *t.host, t.host == nil && t.point == AtServers && r.fromClient:
+	if t.arriving(r) {
 		return at + oneWay
-	case t.host == nil && t.point == AtServers:
-		return at - oneWay
 	}
 	return at
+}
+
+// arriving reports whether a packet has crossed the network when the tap sees it.
+func (t *tap) arriving(r *route) bool {
+	if t.host != nil {
+		return r.dst == *t.host
+	}
+	return r.fromClient == (t.point == AtServers)
 }
 
 func (t *tap) record(r *route, frame []byte) {

@@ -147,7 +147,7 @@ func TestFarEndSeesTheSamePacketsByAnotherClock(t *testing.T) {
 	near, far := frames(t, "small", 10), framesAt(t, "small", synth.AtServers, 10)
 	for n := range near {
 		want := 2500*time.Millisecond + time.Duration(300-n%2*600)
-		if got := far[n].Time.Sub(near[n].Time); got != want || !bytes.Equal(near[n].Data, far[n].Data) {
+		if got := far[n].Time.Sub(near[n].Time); got != want || !bytes.Equal(near[n].Data[26:], far[n].Data[26:]) {
 			t.Errorf("packet %d is %v later, want %v", n, got, want)
 		}
 	}
