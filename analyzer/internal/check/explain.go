@@ -18,11 +18,6 @@ type hearing struct {
 	truth evidence.Truth
 }
 
-func hear(k *Check, c *Case) hearing {
-	claim := k.Test(c)
-	return hearing{k, claim, evidence.All(claim.Sign, claim.Needs...).Truth}
-}
-
 // standing is how good an explanation the check is: 0 for none.
 func (h *hearing) standing() int {
 	switch {
@@ -49,7 +44,11 @@ var byTopic = sync.OnceValue(func() (lists [32][]*Check) {
 func appendFindings(found []*Finding, c *Case) []*Finding {
 	var open []hearing
 	for _, k := range byTopic()[bits.TrailingZeros32(uint32(c.Topic))] {
-		switch h := hear(k, c); {
+		claim := k.Test(c)
+		if claim.Sign.Truth == evidence.No {
+			continue
+		}
+		switch h := (hearing{k, claim, evidence.All(claim.Sign, claim.Needs...).Truth}); {
 		case h.truth == evidence.No:
 		case c.Outcome != evidence.Uneventful:
 			open = append(open, h)

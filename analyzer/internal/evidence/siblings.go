@@ -3,7 +3,6 @@ package evidence
 import (
 	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
@@ -15,136 +14,37 @@ const siblingReach = 256
 // busyPackets is more than a QP sends that only sets up or keeps alive.
 const busyPackets = 16
 
-// vantage holds what the connections of one vantage point show together. Each part is made on demand.
-type vantage struct {
-	losses func() *Losses
-	index  func() *index
-}
-
-func (j *Job) vantage(s *record.Snapshot) *vantage {
-	v := j.vantages[s]
-	if v == nil {
-		v = &vantage{sync.OnceValue(func() *Losses { return lossesOf(s) }), sync.OnceValue(func() *index { return indexOf(s) })}
-		j.vantages[s] = v
-	}
-	return v
-}
-
-// Trait is something that some QPs have and others lack, and that a switch or router can single out.
-type Trait struct {
-	Kind  TraitKind
-	Value int
-}
-
-// TraitKind is a kind of trait.
-type TraitKind uint8
-
-// The kinds. The value of Subnets is 1 for packets that leave their subnet, and else 0.
-const (
-	DSCP TraitKind = iota
-	VLAN
-	Subnets
-	SourcePort
-)
-
-func traitsOf(pair record.HostPair, w *record.Wire) [4]Trait {
-	crosses := 0
-	if !sameSubnet(pair) {
-		crosses = 1
-	}
-	return [...]Trait{{DSCP, int(w.DSCP())}, {VLAN, int(w.VLAN)}, {Subnets, crosses}, {SourcePort, int(w.SrcPort)}}
-}
-
-// activity is the latest that some QPs did.
-type activity struct {
-	// sent is their latest packet, and progress the latest response that acknowledged a request.
-	sent, progress record.Moment
-	// dead counts those that retry in vain.
-	dead      int
-	delivered uint16
-}
-
-func (a activity) with(side *record.Side) activity {
-	r := side.Requests
-	a.sent, a.progress, a.delivered = record.Later(a.sent, side.Last), record.Later(a.progress, r.Progress), max(a.delivered, r.Delivered)
-	if s := r.Anomalies.Open; s != nil && s.Unanswered >= unansweredRetries {
-		a.dead++
-	}
-	return a
-}
-
-type pairTrait struct {
-	pair record.HostPair // zero for all pairs
-	Trait
-}
-
-type index struct {
-	senders map[record.HostPair][]*record.Side
-	byTrait map[pairTrait]activity
-	// byHost is what each host receives and what it sends, together.
-	byHost map[packet.Addr]activity
-	// latest is, for each pair of hosts, the side whose requests made progress last.
-	latest map[record.HostPair]*record.Side
-}
-
-func indexOf(s *record.Snapshot) *index {
-	x := &index{senders: map[record.HostPair][]*record.Side{}, byTrait: map[pairTrait]activity{}, byHost: map[packet.Addr]activity{}, latest: map[record.HostPair]*record.Side{}}
-	for _, c := range s.Connections {
-		for _, r := range record.Roles {
-			side, pair := &c.Sides[r], c.Pair(r)
-			if side.Packets == 0 || c.Stream != nil {
-				continue
-			}
-			x.senders[pair] = append(x.senders[pair], side)
-			x.byHost[pair.Src], x.byHost[pair.Dst] = x.byHost[pair.Src].with(side), x.byHost[pair.Dst].with(side)
-			if last := x.latest[pair]; last == nil || last.Requests.Progress.Before(side.Requests.Progress) {
-				x.latest[pair] = side
-			}
-			for _, trait := range traitsOf(pair, &side.Wire) {
-				key := pairTrait{pair, trait}
-				if trait.Kind == Subnets {
-					key.pair = record.HostPair{}
-				}
-				x.byTrait[key] = x.byTrait[key].with(side)
-			}
-		}
-	}
-	return x
-}
-
-func (v *vantage) senders(pair record.HostPair) []*record.Side { return v.index().senders[pair] }
-
-func (v *vantage) host(addr packet.Addr) activity { return v.index().byHost[addr] }
-
 // Senders returns the sides that send from the case's sender to its receiver.
-func (c *Case) Senders() []*record.Side { return c.job.vantage(c.At).senders(c.Pair) }
+func (c *Case) Senders() []*record.Side { return c.siblings().senders }
+
+func (c *Case) siblings() *siblings { return c.job.vantage(c.At).between(c.Pair) }
 
 // SingledOut returns a trait that several dead QPs share, and that none has whose requests still get through, while others do.
 func (c *Case) SingledOut() (Trait, Fact) {
 	if c.Topic != Silence || c.Wire().Fabric != packet.RoCEv2 || !c.Persists().Holds() {
 		return Trait{}, Is(false)
 	}
-	x, since := c.job.vantage(c.At).index(), c.midway().Time
-	traits := traitsOf(c.Pair, c.Wire())
-	for _, trait := range traits[:SourcePort] {
-		key, live := pairTrait{c.Pair, trait}, x.latest[c.Pair].Requests.Progress
-		if trait.Kind == Subnets {
-			// Each of the two must still work with another host, in its own subnet.
-			key.pair, live = record.HostPair{}, x.byHost[c.Receiver()].progress
-			if trait.Value == 0 || x.byHost[c.Sender()].progress.Time <= since {
-				continue
+	since := c.midway().Time
+	allDead := func(a activity) bool { return a.dead > 1 && a.progress.Time <= since }
+	if live := c.Survivor(); live != nil {
+		traits := traitsOf(c.Wire())
+		for _, trait := range traits[:SourcePort] {
+			if allDead(c.siblings().having(trait)) {
+				return trait, shownBy(event(live.Requests.Progress, "another QP"))
 			}
 		}
-		if alike := x.byTrait[key]; alike.dead > 1 && alike.progress.Time <= since && live.Time > since {
-			return trait, shownBy(event(live, "another QP"))
-		}
+	}
+	// Each of the two must still work with another host, in its own subnet.
+	hosts := c.job.vantage(c.At).hosts()
+	if live := hosts.each[c.Receiver()].progress; !sameSubnet(c.Pair) && allDead(hosts.routed) && min(live.Time, hosts.each[c.Sender()].progress.Time) > since {
+		return Trait{Kind: Subnets}, shownBy(event(live, "another QP"))
 	}
 	return Trait{}, Is(false)
 }
 
 // Survivor returns a QP between the same hosts whose requests still get through, or nil.
 func (c *Case) Survivor() *record.Side {
-	if side := c.job.vantage(c.At).index().latest[c.Pair]; side != nil && side.Requests.Progress.Time > c.midway().Time {
+	if side := c.siblings().latest; side != nil && side.Requests.Progress.Time > c.midway().Time {
 		return side
 	}
 	return nil
@@ -167,22 +67,19 @@ func (c *Case) OtherPortsPass() (port uint16, f Fact) {
 	}
 	pair := c.Connection.Pair(sender)
 	if p.Leg == nil {
-		own := c.job.vantage(c.At).index().byTrait[pairTrait{c.Pair, Trait{SourcePort, int(c.Wire().SrcPort)}}]
+		own := c.siblings().onPort(c.Wire().SrcPort)
 		return 0, All(c.HostAlive(), Is(own.progress.Time <= since.Time), Unsure(Elsewhere))
 	}
-	sent, got := c.job.vantage(p.AtSender.At), c.job.vantage(p.AtReceiver.At).index()
+	sent, got := c.job.vantage(p.AtSender.At).between(pair), c.job.vantage(p.AtReceiver.At).between(pair)
 	arrives := func(port uint16) Fact {
-		last := got.byTrait[pairTrait{pair, Trait{SourcePort, int(port)}}].sent
+		last := got.onPort(port).sent
 		return All(shownBy(event(last, "another QP")), Is(c.job.clocks.Time(last) > c.job.clocks.Time(since)))
 	}
 	if arrives(wire.SrcPort).Holds() {
 		return 0, Is(false)
 	}
-	others := sent.senders(pair)
-	for _, other := range others[:min(len(others), siblingReach)] {
-		if w := &other.Wire; w.DSCP() == wire.DSCP() && w.VLAN == wire.VLAN && arrives(w.SrcPort).Holds() {
-			return w.SrcPort, arrives(w.SrcPort)
-		}
+	if other := sent.lastToArrive(wire, got); other != nil && arrives(other.SrcPort).Holds() {
+		return other.SrcPort, arrives(other.SrcPort)
 	}
 	return 0, Is(false)
 }
@@ -194,8 +91,7 @@ func (c *Case) PortSeenThere() Fact {
 	if at == nil {
 		return Unsure(Elsewhere)
 	}
-	key := pairTrait{c.Connection.Pair(sender), Trait{SourcePort, int(c.BlockedWire().SrcPort)}}
-	return Proven(c.job.vantage(at).index().byTrait[key].sent.Seen(), Untried)
+	return Proven(c.job.vantage(at).between(c.Connection.Pair(sender)).onPort(c.BlockedWire().SrcPort).sent.Seen(), Untried)
 }
 
 // PeerSinglesOut is whether the receiver is the likelier end to look at: it is alive, or the sender still gets through to others.
@@ -258,10 +154,10 @@ func (c *Case) BlockedWire() *record.Wire {
 
 // DeadPorts returns some of the UDP source ports whose QPs retry in vain, and on which none gets through.
 func (c *Case) DeadPorts() (ports []uint16) {
-	x, senders := c.job.vantage(c.At).index(), c.Senders()
-	for _, side := range senders[:min(len(senders), siblingReach)] {
+	all := c.siblings()
+	for _, side := range all.senders[:min(len(all.senders), siblingReach)] {
 		port := side.Wire.SrcPort
-		if a := x.byTrait[pairTrait{c.Pair, Trait{SourcePort, int(port)}}]; a.dead > 0 && a.progress.Time <= c.midway().Time {
+		if a := all.onPort(port); a.dead > 0 && a.progress.Time <= c.midway().Time {
 			ports = append(ports, port)
 		}
 	}

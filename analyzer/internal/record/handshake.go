@@ -276,9 +276,12 @@ func (h *Handshake) Began() Moment {
 
 // Ended returns the handshake's latest message.
 func (h *Handshake) Ended() (latest Moment) {
-	for s := range steps {
-		if h.Saw(s) {
-			latest = Later(latest, h.Copies(s).Last)
+	for _, m := range &h.usual {
+		latest = Later(latest, m)
+	}
+	if h.rare != nil {
+		for _, m := range append(h.rare.last[:], h.rare.mra, h.rare.rej) {
+			latest = Later(latest, m)
 		}
 	}
 	return latest

@@ -2,8 +2,8 @@
 // connections, allocating each singly takes longer than tracking it.
 package slab
 
-// blockSize is how many values a block holds at most.
-const blockSize = 256
+// blockSize is how many values a block holds at most. It makes whole pages of any that hold a pointer.
+const blockSize = 1024
 
 // Slab hands out zero values of T. A block lives as long as any of its values,
 // so after Limit values the slab allocates them singly, which bounds that waste.
