@@ -176,10 +176,8 @@ func (p *replay) parts(v *record.Snapshot) (parts []part) {
 }
 
 func (p *replay) run(t *track.Tracker, r *run) bool {
-	for i := range r.packets {
-		frame := &r.frames[i]
-		t.Add(&r.packets[i])
-		seen := t.Sighting()
+	for i := range t.AddEach(r.packets) {
+		frame, seen := &r.frames[i], t.Sighting()
 		switch o, ours := p.owners[seen.Origin]; {
 		case ours:
 			p.event = o.event(&seen.Event)

@@ -5,6 +5,7 @@ package track
 
 import (
 	"hash/crc32"
+	"iter"
 	"slices"
 
 	"github.com/google/gopacket"
@@ -93,15 +94,22 @@ func (t *Tracker) Sighting() *record.Sighting { return &t.ledger.Sighting }
 
 // AddAll is Add for each packet, and faster.
 func (t *Tracker) AddAll(packets []packet.Packet) {
-	for ; len(packets) >= rc.Reach; packets = packets[rc.Stride:] {
-		t.rc.Prefetch((*[rc.Reach]packet.Packet)(packets))
-		for i := range rc.Stride {
-			t.rc.Expect(i)
-			t.Add(&packets[i])
-		}
+	for range t.AddEach(packets) { //nolint:revive // The adding is all.
 	}
-	for i := range packets {
-		t.Add(&packets[i])
+}
+
+// AddEach is AddAll, and yields the index of each packet once it has been added.
+func (t *Tracker) AddEach(packets []packet.Packet) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range packets {
+			if i%rc.Stride == 0 && i+rc.Reach <= len(packets) {
+				t.rc.Prefetch((*[rc.Reach]packet.Packet)(packets[i:]))
+			}
+			t.rc.Expect(i % rc.Stride)
+			if t.Add(&packets[i]); !yield(i) {
+				return
+			}
+		}
 	}
 }
 
