@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibdump-analyze/ibdump-analyze/internal/names"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/status"
 )
 
@@ -137,11 +138,12 @@ func nameLength(s string) int {
 	return len(name)
 }
 
-// keepName takes the name as it was written. Lower case moves no byte.
+// keepName takes the name from the description as it was written. Lower case moves no byte.
 func keepName(v *values, s string) {
-	for i := len(v.Text) - len(s); i >= 0 && v.name == ""; i-- {
-		if strings.EqualFold(v.Text[i:i+len(s)], s) {
-			v.name = v.Text[i : i+len(s)]
+	for i := len(v.Text) - len(s); i >= 0; i-- {
+		if written := v.Text[i : i+len(s)]; strings.EqualFold(written, s) {
+			v.name = names.OfNode(written)
+			return
 		}
 	}
 }

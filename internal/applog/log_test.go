@@ -185,6 +185,18 @@ gpu7:812:902 [1] `+retry+" localGid ::ffff:192.0.2.21 remoteGids::ffff:192.0.2.2
 	}
 }
 
+// A log's names win over a capture's, so they must be no worse.
+func TestNodesAreNamedAsInACapture(t *testing.T) {
+	for description, want := range map[string]string{
+		"MF0;Leaf58:MSB7700/U1": "Leaf58", "gpu7 HCA-1": "gpu7 HCA-1", "SwitchIB Mellanox Technologies": "",
+	} {
+		l := read(t, "ERR 3315: Unknown remote side for node 0x0002c903000e0b72 ("+description+") port 2")
+		if got := l.Names.Name("0x0002c903000e0b72"); got != want {
+			t.Errorf("%q names %q, want %q", description, got, want)
+		}
+	}
+}
+
 func TestBadInput(t *testing.T) {
 	var l Log
 	if err := l.Read(t.Context(), strings.NewReader("\x1f\x8b\x08\x00\x00"), "a.gz"); err == nil || !strings.Contains(err.Error(), "not a log") {

@@ -190,3 +190,21 @@ func parseGUID(s string) (uint64, bool) {
 }
 
 func guid(n uint64) string { return fmt.Sprintf("0x%016x", n) }
+
+// OfNode returns what in a NodeDescription names the node. The firmware's own does not. A managed Mellanox switch
+// says "MF0;NAME:MODEL/U1", and a module of a director, "MF0;NAME:MODEL/L03/U1", keeps its place.
+func OfNode(name string) string {
+	if strings.HasSuffix(strings.ToLower(name), "mellanox technologies") {
+		return ""
+	}
+	kind, rest, _ := strings.Cut(name, ";")
+	host, model, _ := strings.Cut(rest, ":")
+	switch _, place, placed := strings.Cut(model, "/"); {
+	case !strings.EqualFold(kind, "MF0") || !placed || host == "":
+		return name
+	case strings.EqualFold(place, "U1"):
+		return host
+	default:
+		return host + "/" + place
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibdump-analyze/ibdump-analyze/internal/names"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/words"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
 )
@@ -30,7 +31,7 @@ func (t *Topology) Label(byGUID func(string) string) {
 	t.route()
 	sharers := make(map[string]int, len(t.Nodes))
 	for _, n := range t.Nodes {
-		if n.Called = shortName(n.SafeName()); byGUID != nil && n.GUID != 0 {
+		if n.Called = names.OfNode(n.SafeName()); byGUID != nil && n.GUID != 0 {
 			n.Called = cmp.Or(words.Safe(byGUID(n.GUID.String())), n.Called)
 		}
 		n.Label = cmp.Or(n.Called, t.identity(n))
@@ -45,24 +46,6 @@ func (t *Topology) Label(byGUID func(string) string) {
 			n.Label += " #" + strconv.Itoa(i)
 		}
 		taken[n.Label] = true
-	}
-}
-
-// shortName returns what in a description names the node. The firmware's own does not. A managed Mellanox switch
-// says "MF0;NAME:MODEL/U1", and a module of a director, "MF0;NAME:MODEL/L03/U1", keeps its place.
-func shortName(name string) string {
-	if strings.HasSuffix(name, "Mellanox Technologies") {
-		return ""
-	}
-	rest, managed := strings.CutPrefix(name, "MF0;")
-	host, model, _ := strings.Cut(rest, ":")
-	switch _, place, placed := strings.Cut(model, "/"); {
-	case !managed || !placed || host == "":
-		return name
-	case place == "U1":
-		return host
-	default:
-		return host + "/" + place
 	}
 }
 
