@@ -14,7 +14,7 @@ var portErrors = Check{
 		_, loses := c.LosesMADs()
 		stray := c.OnlyStrayErrors()
 		// A note must not stand in for a loss that is a fault.
-		return when(len(c.RisingErrors())+len(c.ErrorTraps()) > 0 && !(stray && loses.Holds())).noteIf(stray)
+		return when(len(c.RisingErrors())+len(c.ErrorTraps()) > 0 && (!stray || !loses.Holds())).noteIf(stray)
 	},
 	Say: func(c *Case, t *Text) {
 		rises, traps, p := c.RisingErrors(), c.ErrorTraps(), c.Site.Port
