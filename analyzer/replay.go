@@ -66,9 +66,9 @@ func (r *Report) Replay(ctx context.Context, ids []int, visit func(*Event, *capt
 		return ErrNoReplay
 	}
 	p := &replay{report: r, visit: visit, all: ids == nil}
-	senders, vantages := p.wanted(ids), slices.Concat(r.source.vantages, r.source.copies)
-	for _, v := range vantages {
-		p.index(senders[v])
+	wanted := r.ownersOf(ids)
+	for _, v := range slices.Concat(r.source.vantages, r.source.copies) {
+		p.owners = cmp.Or(wanted[v], new(owners))
 		if err := p.vantage(ctx, v); err != nil || p.stopped {
 			return err
 		}
@@ -80,54 +80,9 @@ type replay struct {
 	report  *Report
 	visit   func(*Event, *capture.Frame) bool
 	all     bool
-	owners  map[record.Origin]*sender
+	owners  *owners
 	event   Event
 	stopped bool
-	// last is, for each capture, the last frame of a wanted connection.
-	last map[int]uint64
-}
-
-// wanted returns, for each vantage point, what it holds of some connections, or of all.
-func (p *replay) wanted(ids []int) map[*record.Snapshot][]sender {
-	senders := map[*record.Snapshot][]sender{}
-	ids = slices.Sorted(slices.Values(ids))
-	for i := range p.report.Connections {
-		c := &p.report.Connections[i]
-		if _, wanted := slices.BinarySearch(ids, c.ID); !wanted && !p.all {
-			continue
-		}
-		for _, r := range record.Roles {
-			for _, h := range c.joined.Halves(r) {
-				senders[h.At] = append(senders[h.At], c.sender(r, h))
-			}
-		}
-	}
-	return senders
-}
-
-// index notes whose packets are wanted from a vantage point.
-func (p *replay) index(senders []sender) {
-	p.owners, p.last = map[record.Origin]*sender{}, map[int]uint64{}
-	for i := range senders {
-		s := &senders[i]
-		for origin, role := range s.record.Origins() {
-			if role == s.record.Role {
-				p.owners[origin] = s
-			}
-		}
-		for _, frame := range finalFrames(s.record.Connection) {
-			p.last[frame.Capture()] = max(p.last[frame.Capture()], frame.Number())
-		}
-	}
-}
-
-// finalFrames returns the last frame of each part of a connection.
-func finalFrames(c *record.Connection) []record.Ref {
-	frames := []record.Ref{c.Last.Frame, c.Sides[record.Client].Final, c.Sides[record.Server].Final}
-	if c.Handshake != nil {
-		frames = append(frames, c.Handshake.Frames()...)
-	}
-	return slices.DeleteFunc(frames, func(f record.Ref) bool { return f == 0 })
 }
 
 // vantage visits the frames of one vantage point. Tracking needs a tap's files merged, and
@@ -163,11 +118,11 @@ func (p *replay) parts(v *record.Snapshot) (parts []part) {
 		parts = append(parts, p.report.source.inputs[counts.Capture].part(counts.Capture, counts.Last.Frame.Number()))
 	}
 	isTap := slices.ContainsFunc(parts, func(file part) bool { return file.opposite })
-	if p.all || isTap && len(p.last) > 0 {
+	if p.all || isTap && len(p.owners.last) > 0 {
 		return parts
 	}
 	for i := len(parts) - 1; i >= 0; i-- {
-		if last, ends := p.last[parts[i].capture]; ends {
+		if last, ends := p.owners.last[parts[i].capture]; ends {
 			parts[i].frames = last
 			return parts[:i+1]
 		}
@@ -178,8 +133,8 @@ func (p *replay) parts(v *record.Snapshot) (parts []part) {
 func (p *replay) run(t *track.Tracker, r *run) bool {
 	for i := range t.AddEach(r.packets) {
 		frame, seen := &r.frames[i], t.Sighting()
-		switch o, ours := p.owners[seen.Origin]; {
-		case ours:
+		switch o := p.owners.of(seen.Origin); {
+		case o != nil:
 			p.event = o.event(&seen.Event)
 		case p.all:
 			at := record.Moment{Frame: record.NewRef(r.capture, frame.Number), Time: r.packets[i].Time}

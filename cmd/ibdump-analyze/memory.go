@@ -11,6 +11,8 @@ import (
 const (
 	readingGCPercent = 200
 	writingGCPercent = 25
+	// The viewer, too, makes nothing but garbage, and is mostly idle.
+	viewingGCPercent = 10
 	// A report that is out within briefWriting is not worth a collection.
 	briefWriting = 15 * time.Millisecond
 )

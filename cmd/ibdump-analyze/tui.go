@@ -55,7 +55,7 @@ func (f *tuiFlags) run(ctx context.Context, e *env, args []string) error {
 	if os.Getenv("TERM") == "dumb" {
 		return usagef(`the viewer cannot draw while TERM is "dumb"; use "report" and "show"`)
 	}
-	collectAt(writingGCPercent) // Drawing, like writing, makes nothing but garbage.
+	collectAt(viewingGCPercent)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	files, err := analyzer.Open(ctx, names, f.analysis.options())

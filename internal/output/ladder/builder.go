@@ -50,7 +50,7 @@ func NewBuilder(r *analyzer.Report, c *analyzer.Connection, options Options) *Bu
 		plot:    newPlot(isIWARP(c), options.MaxPoints),
 		stretch: stretch{shown: map[look]int{}},
 	}
-	b.window = newWindow(b.ladder.pins, b.place)
+	b.window = newWindow(b.ladder, b.place)
 	return b
 }
 
@@ -125,7 +125,7 @@ type pager struct {
 func newPager(l *Ladder, fold *Fold, skip uint64, limit int) *pager {
 	p := &pager{from: fold.First + skip}
 	p.to = p.from + min(uint64(limit), fold.Packets-skip)
-	p.window = newWindow(l.pins, func(r *rung) {
+	p.window = newWindow(l, func(r *rung) {
 		if r.Index == fold.First {
 			r.silence = 0 // The ladder has that row already, above the fold.
 		}

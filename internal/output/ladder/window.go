@@ -36,8 +36,9 @@ func identify(e *analyzer.Event) identity {
 	return identity(uint64(e.Kind)<<33 | one(e.FromClient)<<32 | uint64(e.Sequence))
 }
 
-func newWindow(p pins, release func(*rung)) *window {
-	return &window{pins: p, release: release}
+func newWindow(l *Ladder, release func(*rung)) *window {
+	size := min(l.Connection.Packets, lookBack)
+	return &window{pins: l.pins, release: release, ring: make([]rung, 0, size), firstCopies: make([]identity, 0, size)}
 }
 
 func (w *window) at(index uint64) *rung { return &w.ring[index%lookBack] }
