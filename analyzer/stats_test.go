@@ -365,3 +365,16 @@ func TestManyFlowsAreActiveWhileAnyIs(t *testing.T) {
 		near(t, name, recording(w.Frames()).analyzed().Stats().Hosts[0].Rate, 64/(2*dialogue.Step).Seconds(), 0.1)
 	}
 }
+
+func TestOnlyDeliveredMessagesCount(t *testing.T) {
+	w, client, server := measuredPair()
+	client.Connect()
+	for range 5 {
+		server.Ack(client.Send(64))
+	}
+	server.RNR(client.Send(5000), 12)
+	client.Read(100)
+	if got := recording(w.Frames()).analyzed().Total(); got.Bytes != 320 || got.Messages.Count != 5 || got.Messages.Mean != 64 {
+		t.Errorf("got %d bytes in %+v", got.Bytes, got.Messages)
+	}
+}

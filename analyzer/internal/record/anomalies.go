@@ -17,8 +17,8 @@ type Anomalies struct {
 	Marked Counted // ECN CE or FECN
 	// Pending is the oldest request that is owed a response.
 	Pending Event
-	// Unacknowledged is the bytes, by verb, of the requests that have no response yet.
-	Unacknowledged [Verbs]uint64
+	// Unacknowledged is the bytes that have no response yet, and the messages that they belong to.
+	Unacknowledged [Verbs]Count
 	// Unseen is an estimate of what was delivered and is not in the capture.
 	Unseen [Verbs]Count
 	// Reused is a request with a PSN that an earlier READ, ReusedFrom, had taken.

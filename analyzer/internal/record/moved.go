@@ -6,11 +6,10 @@ func (r *Requests) Sent(v Verb) Count {
 	return Count{seen.Messages + unseen.Messages, seen.Bytes + unseen.Bytes}
 }
 
-// Moved is Sent without the bytes that were not delivered.
+// Moved is Sent without what was not delivered.
 func (r *Requests) Moved(v Verb) Count {
-	n := r.Sent(v)
-	n.Bytes -= min(n.Bytes, r.Anomalies.Unacknowledged[v])
-	return n
+	n, open := r.Sent(v), r.Anomalies.Unacknowledged[v]
+	return Count{n.Messages - min(n.Messages, open.Messages), n.Bytes - min(n.Bytes, open.Bytes)}
 }
 
 // Bytes returns the payload that the requests delivered, in either direction.

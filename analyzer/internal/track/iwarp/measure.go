@@ -101,8 +101,7 @@ func (s *sender) measureFPDU(f *iwarp.FPDU, position uint32, starts bool) {
 
 // delivery is how far a stream's data differs from what was read of it.
 type delivery struct {
-	unseen         [record.Verbs]record.Count
-	unacknowledged [record.Verbs]uint64
+	unseen, unacknowledged [record.Verbs]record.Count
 }
 
 // delivery works that out for one side, whose MPA frame may be nil.
@@ -142,21 +141,24 @@ func (s *sender) delivery(handshake *record.MPAFrame, a *record.Anomalies) (d de
 	return d
 }
 
-// beyond returns the payload that was read from a position on.
-func (s *sender) beyond(position uint32, payloadShare float64) (bytes [record.Verbs]uint64) {
+// beyond returns the payload that was read from a position on, and the messages that it belongs to.
+func (s *sender) beyond(position uint32, payloadShare float64) (open [record.Verbs]record.Count) {
 	end := s.end
 	for i := s.history.size - 1; i >= 0 && before(position, end); i-- {
 		m := s.history.at(i)
 		verb, data := carries(m.Header.Opcode)
+		if data {
+			open[verb].Messages++
+		}
 		if data && !before(m.Sequence, position) {
-			bytes[verb], end = bytes[verb]+m.Bytes, m.Sequence
+			open[verb].Bytes, end = open[verb].Bytes+m.Bytes, m.Sequence
 		}
 		if data && before(position, end) && (i == 0 || before(m.Sequence, position)) {
-			bytes[verb] += uint64(float64(end-position) * payloadShare)
+			open[verb].Bytes += uint64(float64(end-position) * payloadShare)
 		}
 		end = m.Sequence
 	}
-	return bytes
+	return open
 }
 
 // account adds to a stream's record what was delivered and not read, and the reverse.
@@ -169,11 +171,15 @@ func (s *stream) account(c *record.Connection) {
 	for _, r := range record.Roles {
 		d, requests, peer := both[r], c.Sides[r].Requests, &s.sides[r.Peer()]
 		// A side's READs moved what came back in the peer's stream.
-		d.unseen[record.Read], d.unacknowledged[record.Read] = record.Count{}, 0
+		d.unseen[record.Read], d.unacknowledged[record.Read] = record.Count{}, record.Count{}
 		if back, asked := &both[r.Peer()], requests.Verbs[record.Read]; peer.packets > 0 {
 			got := peer.read[record.Read].Bytes + back.unseen[record.Read].Bytes
-			got -= min(got, back.unacknowledged[record.Read])
-			d.unseen[record.Read].Bytes, d.unacknowledged[record.Read] = got-min(got, asked.Bytes), asked.Bytes-min(got, asked.Bytes)
+			got -= min(got, back.unacknowledged[record.Read].Bytes)
+			d.unseen[record.Read].Bytes, d.unacknowledged[record.Read].Bytes = got-min(got, asked.Bytes), asked.Bytes-min(got, asked.Bytes)
+			if got < asked.Bytes {
+				answered := peer.read[record.Read].Messages + back.unseen[record.Read].Messages
+				d.unacknowledged[record.Read].Messages = asked.Messages - min(asked.Messages, answered-min(answered, back.unacknowledged[record.Read].Messages))
+			}
 			if got > asked.Bytes && asked.Bytes > 0 {
 				d.unseen[record.Read].Messages = uint64(float64(got-asked.Bytes) / float64(asked.Bytes) * float64(asked.Messages))
 			}

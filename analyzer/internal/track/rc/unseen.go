@@ -97,8 +97,8 @@ func (f *flow) deliveredUpTo(g *flow, a *record.Anomalies) ib.PSN {
 	return r.NextPSN
 }
 
-// account works out the bytes that were seen and not delivered, and those that were delivered and not seen.
-func (f *flow) account(g *flow, a *record.Anomalies) (unacknowledged [record.Verbs]uint64, missed [record.Verbs]record.Count) {
+// account works out what was seen and not delivered, and what was delivered and not seen.
+func (f *flow) account(g *flow, a *record.Anomalies) (unacknowledged, missed [record.Verbs]record.Count) {
 	r, through := &f.requests, f.deliveredUpTo(g, a)
 	if through == r.NextPSN && f.recovery == nil {
 		return unacknowledged, missed
@@ -122,21 +122,23 @@ func (f *flow) account(g *flow, a *record.Anomalies) (unacknowledged [record.Ver
 			span = max(span, end.Sub(s.PSN))
 		}
 		if left := min(s.PSN.Add(span).Sub(through), span); left > 0 {
-			unacknowledged[s.Traits().Verb] += bytesOf(s) * uint64(left) / uint64(span)
+			count := &unacknowledged[s.Traits().Verb]
+			if count.Bytes += bytesOf(s) * uint64(left) / uint64(span); s.Traits().Ends {
+				count.Messages++
+			}
 			open -= left
 		}
 	}
 	// What is still open is missing too, or has left the window.
 	switch n := u.psns - int64(max(open, 0)); {
 	case through == f.start && !r.EverAcked():
-		for v, seen := range r.Verbs {
-			unacknowledged[v] = seen.Bytes
-		}
+		unacknowledged = r.Verbs
 	case n > 0:
 		missed = f.estimate(&u, g, through, float64(n))
 	case n < 0:
 		for v, like := range f.estimate(new(unseen), nil, through, float64(-n)) {
-			unacknowledged[v] += like.Bytes
+			unacknowledged[v].Messages += like.Messages
+			unacknowledged[v].Bytes += like.Bytes
 		}
 	}
 	return unacknowledged, missed
