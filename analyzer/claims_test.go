@@ -142,3 +142,14 @@ func TestTimeLostAtOnceCountsOnce(t *testing.T) {
 		t.Errorf("%d connections lost %v in a capture of %v", len(f.Connections), f.Cost, lasts)
 	}
 }
+
+// A TCP segment that is all there is of its stream, and one that is sent again as a probe, show neither health nor a fault.
+func TestTheEdgesOfAStreamProveNothing(t *testing.T) {
+	lone := recording(testenv.Frames(t, testenv.Pcap("iwarp-nvme-link-down/client.pcap"))[226:227])
+	probe := recording(testenv.Frames(t, testenv.Pcap("smb-loss/client.pcap"))[:214])
+	for name, part := range map[string]recording{"lone": lone, "probe": probe} {
+		if r := part.analyzed(); len(r.Connections) != 1 || r.Connections[0].Verdict != analyzer.VerdictUnknown || len(faultList(r)) > 0 {
+			t.Errorf("%s: connections %+v, faults %v", name, r.Connections, faultList(r))
+		}
+	}
+}

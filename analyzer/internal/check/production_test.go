@@ -47,6 +47,20 @@ var adapterStories = []story{
 		c.Exchange(3)
 		d.resendAsConnectX(c.Send(64), 2)
 	}},
+	{name: "the sniffer misses the request after a short READ", want: notes("capture-loss"), play: func(_ *stage, c, s *qp) {
+		s.Ack(c.Read(1024))
+		c.Send(64).Miss()
+		c.Exchange(2)
+	}},
+	{name: "it misses one while a READ is open, and a 4 KiB WRITE has shown the MTU", want: notes("capture-loss"), play: func(_ *stage, c, s *qp) {
+		c.MTU, s.MTU = 4096, 4096
+		s.Ack(c.Write(4096))
+		read := c.Read(4096)
+		c.Send(64).Miss()
+		last := c.Send(64)
+		s.Ack(read)
+		s.Ack(last)
+	}},
 	{name: "one traffic class dies", on: routable, want: fails("path-blocked").says("DSCP 26"), unlike: "peer-qp-silent", play: func(d *stage, c, _ *qp) {
 		other, _ := d.sibling()
 		live, _ := d.sibling()

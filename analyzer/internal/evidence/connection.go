@@ -61,7 +61,8 @@ func Confirmed(v *join.Views) bool {
 	for _, r := range record.Roles {
 		view := v.Witness[r]
 		requests := view.Sides[r].Requests
-		if requests.Responses > 0 && (view.Stream == nil || view.Stream.Established()) || view.Stream != nil && view.Stream.Reply != nil {
+		// Every TCP segment acknowledges something, so only progress counts.
+		if s := view.Stream; s == nil && requests.Responses > 0 || s != nil && (s.Reply != nil || s.Established() && requests.EverAcked()) {
 			return true
 		}
 	}

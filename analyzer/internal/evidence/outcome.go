@@ -34,6 +34,8 @@ const (
 	SlowApplication = time.Second
 	// shortestSYNTimer is below any stack's. A copy that comes sooner is the capture's.
 	shortestSYNTimer = 10 * time.Millisecond
+	// tcpTimeout is Linux's resend timer. Shorter waits are TCP's everyday probing and flow control.
+	tcpTimeout = 200 * time.Millisecond
 	// slowRead is far beyond what an iWARP READ takes, and TCP to resend a segment several times.
 	slowRead = 5 * time.Second
 	// slowCommand is longer than a working disk or file server takes, and a third of Linux's NVMe timeout.

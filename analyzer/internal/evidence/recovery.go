@@ -2,8 +2,6 @@ package evidence
 
 import (
 	"slices"
-	"time"
-
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
@@ -59,12 +57,17 @@ func (c *Case) Showed(sign record.Sign) *record.Tally { return &c.signs[sign] }
 
 // Costly reports whether the waits took long enough to matter: a noticeable time, or a twentieth of the connection's.
 func (c *Case) Costly() bool {
-	const share, tcpTimeout = 20, 200 * time.Millisecond
-	if c.IWARP() { // anything shorter than Linux's resend timer is TCP's everyday probing and flow control
+	const share = 20
+	if c.IWARP() {
 		there, _ := c.endedThere()
 		return c.Stall.Cost() >= tcpTimeout || c.Showed(record.SequenceError).Count+there[record.SequenceError].Count > 0 && c.Retransmitted()
 	}
 	return c.Tally.Cost >= Noticeable || c.Tally.Cost >= c.Duration()/share
+}
+
+// Probing reports whether the capture ends on a TCP retry that would be no fault if it were answered now.
+func (c *Case) Probing() bool {
+	return c.Outcome == CutShort && c.Stall.Layer == record.TCP && c.Stall.Retries == 1 && !c.Stall.Signal.Seen() && c.Waited() < tcpTimeout
 }
 
 // endedThere returns the sender's stalls as a capture at the receiver shows them, if the case is judged by another.

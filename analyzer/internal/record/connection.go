@@ -86,7 +86,7 @@ type Requests struct {
 	Progress Moment
 	// OldestUnackedPSN is the first PSN that is not acknowledged, and NextPSN the first not sent.
 	FirstPSN, OldestUnackedPSN, NextPSN ib.PSN
-	// MTU is the payload of First and Middle packets: 0 until one is seen.
+	// MTU is the payload of a full packet: 0 until one is seen.
 	MTU uint16
 	// Largest is the largest packet sent, and Delivered the largest acknowledged.
 	Largest, Delivered uint16
@@ -104,7 +104,7 @@ type Credits struct {
 	Withheld    bool // some ACK carried code 31, "no credit information"
 }
 
-// Shared by every side that has nothing to
+// These are shared by every side that has nothing to record.
 var (
 	NoAnomalies = &Anomalies{}
 	NoRequests  = &Requests{Anomalies: NoAnomalies}

@@ -140,9 +140,9 @@ func (f *flow) refused() bool {
 	return f.peer != nil && f.peer.feedback != nil && f.peer.feedback.FatalNAK != nil
 }
 
-// learnMTU takes the path MTU from a First or Middle packet of either side.
+// learnMTU takes the path MTU from a packet of either side that shows it.
 func (f *flow) learnMTU(payload uint32) {
-	if uint32(f.mtu) == payload || !isMTU(payload) {
+	if uint32(f.mtu) == payload {
 		return
 	}
 	f.mtu = uint16(payload)

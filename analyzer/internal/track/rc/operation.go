@@ -47,6 +47,9 @@ func isMTU(payload uint32) bool {
 	return payload >= smallestMTU && payload <= largestMTU && payload&(payload-1) == 0
 }
 
+// showsMTU reports whether a payload is the path MTU: more of its message follows, or none could be larger.
+func showsMTU(payload uint32, ends bool) bool { return payload == largestMTU || !ends && isMTU(payload) }
+
 // readSpan returns how many PSNs a READ takes. The bound keeps a wild length
 // within half the PSN space, as the protocol's 2 GiB limit does.
 func readSpan(length uint32, mtu uint16) int {

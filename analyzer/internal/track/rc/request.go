@@ -36,7 +36,7 @@ func (t *Tracker) request(f *flow, s *record.Sample, payload []byte) {
 	r.Packets++
 	r.Largest = max(r.Largest, s.Size)
 	traits := s.Traits()
-	if !traits.Ends && uint32(r.MTU) != s.Payload && isMTU(s.Payload) {
+	if uint32(r.MTU) != s.Payload && showsMTU(s.Payload, traits.Ends) {
 		r.MTU = uint16(s.Payload)
 		f.learnMTU(s.Payload)
 	}

@@ -16,7 +16,7 @@ func (t *Tracker) addResponse(g *flow, p *packet.Packet, s *record.Sample) *flow
 	t.count(g, s)
 	g.responses++
 	op := s.Operation()
-	if continuesRead(op) && g.requests.MTU == 0 && isMTU(s.Payload) {
+	if g.requests.MTU == 0 && showsMTU(s.Payload, !continuesRead(op)) {
 		g.requests.MTU = uint16(s.Payload)
 	}
 	refusal := op == bth.Acknowledge && !s.Syndrome.IsACK()
@@ -82,6 +82,9 @@ func (t *Tracker) apply(f *flow, s *record.Sample, through ib.PSN, refusal bool)
 	}
 	if r.NextPSN.Before(through) {
 		through = f.overshoot(s, through, refusal)
+	}
+	if through == r.NextPSN && s.PSN.Add(1) == through && isReadData(op) && !continuesRead(op) && f.pairing != record.Guessed {
+		f.unsureReadPSNs = 0 // the latest READ ends here
 	}
 	if r.OldestUnackedPSN.Before(through) {
 		f.acknowledge(through, s)
@@ -181,7 +184,7 @@ func (f *flow) retireRequest(s *record.Sample) {
 }
 
 func (f *flow) takeReadData(s *record.Sample) {
-	if continuesRead(s.Operation()) {
+	if showsMTU(s.Payload, !continuesRead(s.Operation())) {
 		f.learnMTU(s.Payload)
 	}
 	if f.commands != nil {
