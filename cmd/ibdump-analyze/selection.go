@@ -75,8 +75,12 @@ func (s *selectionFlags) addressesOf(r *analyzer.Report, host string) []string {
 	return found
 }
 
-// check refuses a name that nothing knows, which would else pass for a host without connections.
+// check refuses a name that nothing knows, and a time that ends before it begins.
+// Either would else pass for a selection without faults.
 func (s *selectionFlags) check(r *analyzer.Report) error {
+	if sel := s.resolve(r); s.since.given() && s.until.given() && sel.Since.After(sel.Until) {
+		return usagef("--since is later than --until")
+	}
 	for _, host := range s.selection.Hosts {
 		if _, notRange := netip.ParsePrefix(host); notRange != nil && len(s.addressesOf(r, host)) == 0 {
 			return usagef("--host: no address is known for %q; give a hosts file with --names, or the job's log with --log", host)
