@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
 )
 
@@ -33,7 +34,7 @@ func (r *Report) ownersOf(ids []int) map[*record.Snapshot]*owners {
 	found, sorted := map[*record.Snapshot]*owners{}, slices.Sorted(slices.Values(ids))
 	for i := range r.Connections {
 		c := &r.Connections[i]
-		if _, wanted := slices.BinarySearch(sorted, c.ID); !wanted && ids != nil {
+		if _, wanted := slices.BinarySearch(sorted, c.ID); !wanted && ids != nil || c.joined == (join.Connection{}) {
 			continue
 		}
 		for _, role := range record.Roles {
@@ -78,18 +79,23 @@ func finalFrames(c *record.Connection) []record.Ref {
 
 // of returns the sender of the packets of an origin, or nil if they are not wanted.
 func (o *owners) of(origin record.Origin) *sender {
-	if s := o.senders[origin]; s != nil {
-		return s
+	s, known := o.senders[origin]
+	if !known && len(o.all) > 0 {
+		if len(o.senders) == maxSenders {
+			clear(o.senders)
+		}
+		s = o.find(origin)
+		o.senders[origin] = s
 	}
+	return s
+}
+
+func (o *owners) find(origin record.Origin) *sender {
 	i, found := slices.BinarySearchFunc(o.all, origin, func(a owner, origin record.Origin) int { return cmp.Compare(a.origin, origin) })
 	if !found {
 		return nil
 	}
-	if len(o.senders) == maxSenders {
-		clear(o.senders)
-	}
 	whose := o.all[i]
 	c := &o.report.Connections[whose.connection]
-	o.senders[origin] = new(c.sender(whose.role, c.joined.Halves(whose.role)[whose.half]))
-	return o.senders[origin]
+	return new(c.sender(whose.role, c.joined.Halves(whose.role)[whose.half]))
 }

@@ -16,22 +16,18 @@ const (
 	maxFilters = 10
 )
 
-type frame struct {
-	capture int
-	number  uint64
-}
-
 // commenter words the comments.
 type commenter struct {
-	report   *analyzer.Report
-	options  Options
-	evidence map[frame][]string
+	report  *analyzer.Report
+	options Options
+	// evidence goes by capture and frame.
+	evidence []map[uint64][]string
 	text     string
 }
 
 // newCommenter is for a report that was selected from one of total connections.
 func newCommenter(r *analyzer.Report, total int, o Options) *commenter {
-	c := &commenter{report: r, options: o, evidence: map[frame][]string{}}
+	c := &commenter{report: r, options: o, evidence: make([]map[uint64][]string, len(r.Captures))}
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		for _, e := range f.Evidence {
@@ -39,8 +35,10 @@ func newCommenter(r *analyzer.Report, total int, o Options) *commenter {
 			if e.Label != "" {
 				comment = fmt.Sprintf("%s: %s [%s: %s]", f.Check, e.Label, f.Severity, view.Headline(f))
 			}
-			at := frame{e.Capture, e.Frame}
-			c.evidence[at] = append(c.evidence[at], comment)
+			if c.evidence[e.Capture] == nil {
+				c.evidence[e.Capture] = map[uint64][]string{}
+			}
+			c.evidence[e.Capture][e.Frame] = append(c.evidence[e.Capture][e.Frame], comment)
 		}
 	}
 	var text strings.Builder
@@ -55,7 +53,7 @@ func newCommenter(r *analyzer.Report, total int, o Options) *commenter {
 
 // of returns a frame's comments: what findings say of it, what tracking saw, and its storage command.
 func (c *commenter) of(e *analyzer.Event, number uint64) []string {
-	cited := c.evidence[frame{e.Capture, number}]
+	cited := c.evidence[e.Capture][number]
 	comments := cited[:len(cited):len(cited)]
 	if mark := mark(e); mark != "" {
 		comments = append(comments, mark)

@@ -53,9 +53,10 @@ type Writer struct {
 	ids     map[interfaceKey]uint32
 	frames  uint64
 	written int64
-	// last is the latest frame, and lost the total of the loss counters in ERF headers.
-	last capture.Frame
-	lost uint64
+	// last is the latest frame, lastID its interface, and lost the total of the loss counters in ERF headers.
+	last   capture.Frame
+	lastID uint32
+	lost   uint64
 }
 
 type interfaceKey struct {
@@ -117,7 +118,10 @@ func (w *Writer) interfaceID(index int, link capture.LinkType) (uint32, error) {
 // WriteFrame writes a frame with its comments. Wireshark refuses link type 247,
 // so such a frame is given an ERF header and written as link type 197.
 func (w *Writer) WriteFrame(f capture.Frame, comments ...string) error {
-	id, err := w.interfaceID(f.Interface, f.Link)
+	var err error
+	if w.frames == 0 || f.Interface != w.last.Interface || f.Link != w.last.Link {
+		w.lastID, err = w.interfaceID(f.Interface, f.Link)
+	}
 	for err == nil && w.options.KeepNumbers && w.frames+1 < f.Number {
 		err = w.placeholder()
 	}
@@ -132,7 +136,7 @@ func (w *Writer) WriteFrame(f capture.Frame, comments ...string) error {
 		header = erfHeaderLen
 	}
 	b := w.block.start(blockPacket)
-	b.u32(id)
+	b.u32(w.lastID)
 	b.time(f.Time)
 	b.u32(uint32(header + len(f.Data)))
 	b.u32(uint32(header + length))
