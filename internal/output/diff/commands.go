@@ -19,6 +19,8 @@ const (
 var storageLoad = []cause{
 	{commandsOpen, larger, "each command waits behind more of the others"},
 	{commandSize, larger, "larger commands keep the server's storage busy for longer"},
+	{serverTime, larger, "the server, or its storage, holds each command for longer"},
+	{clientTime, larger, "the client is slower to hand over its data"},
 	{address, either, "the good run says nothing about this server"},
 }
 
@@ -34,8 +36,8 @@ func (p *profile) addCommands(commands []analyzer.CommandStats) {
 			moving += c.Answered
 		}
 		if name := c.Protocol + " " + c.Name; c.Max > 0 {
-			p.of(name + ", median")[server].addMeasurement(float64(c.P50), lasted)
-			p.of(name + ", slowest")[server].addMeasurement(float64(c.Max), lasted)
+			p.of("median time of " + name)[server].addMeasurement(float64(c.P50), lasted)
+			p.of("longest time of " + name)[server].addMeasurement(float64(c.Max), lasted)
 		}
 	}
 	if all.Answered == 0 {

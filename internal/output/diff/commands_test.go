@@ -17,7 +17,7 @@ func TestCommandTimesAreCompared(t *testing.T) {
 		return r
 	}
 	c := diff.Compare(read("nfs-fine"), read("nfs-slow-disk"))
-	for _, name := range []string{"nfs WRITE, slowest", "command time at the server"} {
+	for _, name := range []string{"longest time of nfs WRITE", "command time at the server"} {
 		if !slices.ContainsFunc(c.Differences, func(d diff.Difference) bool { return d.Name == name && d.Side == "server" }) {
 			t.Errorf("%q is not among %+v", name, c.Differences)
 		}

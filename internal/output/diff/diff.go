@@ -73,7 +73,7 @@ func Compare(good, bad *analyzer.Report) *Comparison {
 	}
 	goodProfile, badProfile := profileOf(good.Connections), profileOf(suspects)
 	goodProfile.addCommands(good.Commands(good.Connections))
-	badProfile.addCommands(bad.Commands(suspects))
+	badProfile.addCommands(bad.Commands(bad.Connections)) // sums over a part would differ from those of the whole
 	for _, name := range slices.Concat(goodProfile.names, badProfile.without(goodProfile)) {
 		differences, known := differ(name, goodProfile.values[name], badProfile.values[name])
 		switch {
