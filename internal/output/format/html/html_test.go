@@ -131,7 +131,7 @@ func TestBurstsFarApartEachGetAPlot(t *testing.T) {
 }
 
 func TestCommandsAreTimed(t *testing.T) {
-	parse(t, render(t, recorded(t, "ok-nvme/client.pcap"))).wants(t, `Commands protocol command answered .* nvme Read \d+`)
+	parse(t, render(t, recorded(t, "ok-nvme/client.pcap"))).wants(t, `Commands command answered .* nvme Read \d+`)
 }
 
 func TestAFlawOfTheCaptureIsNotMarked(t *testing.T) {
