@@ -220,13 +220,15 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 	if l.doubtful || margin < t.shortest || l.until-l.from < margin || !l.unprompted(margin) {
 		return round, false
 	}
+	quorum := max(fewestRanks-1, (len(panel)+1)/2)
 	punctual, tardy, ended := roll(l, panel, margin)
-	if len(punctual) < max(fewestRanks-1, (len(panel)+1)/2) || lateMinority*(1+tardy) > 1+len(panel) {
+	if len(punctual) < quorum || lateMinority*(1+tardy) > 1+len(panel) {
 		return round, false
 	}
 	slices.SortFunc(punctual, func(a, b *lull) int { return cmp.Compare(a.until, b.until) })
 	usual := punctual[(len(punctual)-1)/2]
-	if l.received < usual.until-margin { // too early to be of this round, so it could not compute before
+	// Data that came this early is the last round's, which the rank needed before it could compute.
+	if l.received < usual.until-margin {
 		ended = max(ended, l.received)
 	}
 	rest, delay := usual.until-ended, l.until-usual.until
@@ -238,7 +240,7 @@ func (t *timeline) judge(l *lull, panel []*timeline) (round Round, late bool) {
 			idle = append(idle, o.idle())
 		}
 	}
-	if len(together) < max(fewestRanks-1, (len(panel)+1)/2) || len(idle) == 0 || rest < t.shortest {
+	if len(together) < quorum || len(idle) == 0 || rest < t.shortest {
 		return round, false
 	}
 	// A rank that only finished the last round later, having more to send or receive, computes for no longer than the rest.

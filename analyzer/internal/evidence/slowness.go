@@ -209,20 +209,21 @@ func slownessOf(host *rank, slow []pace, usual float64) *Slowness {
 // throttled finds the senders whose packets leave far apart although ACKs come at once. That needs no peers, but
 // if most other senders are no faster then it is simply the speed of this network. It skips ranks that are named already.
 func (j *Job) throttled(edges []*edge, named map[*rank]bool) (found []*Slowness) {
+	roundTrip := func(p pace) time.Duration { return new(j.setbacks()[p.Pair].roundTrips).Mean() }
 	var timed, spaced []pace
 	for _, e := range edges {
-		if paces := e.paces(1); len(paces) > 0 {
-			p := paces[len(paces)-1]
-			// Three in four, since the packets of a window that waits for its ACK come in bursts.
-			if timed = append(timed, p); p.Pace.Apart >= fewestApart && 4*p.Pace.Apart >= 3*p.Pace.Packets && !named[e.from] && !named[e.to] {
-				spaced = append(spaced, p)
-			}
+		paces := e.paces(1)
+		if len(paces) == 0 {
+			continue
+		}
+		p := paces[len(paces)-1]
+		timed = append(timed, p)
+		// Three in four, since the packets of a window that waits for its ACK come in bursts.
+		apart := p.Pace.Apart >= fewestApart && 4*p.Pace.Apart >= 3*p.Pace.Packets
+		if apart && !named[e.from] && !named[e.to] && roundTrip(p) > 0 && atOnce*roundTrip(p) <= p.Pace.Gap() {
+			spaced = append(spaced, p)
 		}
 	}
-	roundTrip := func(p pace) time.Duration { return new(j.setbacks()[p.Pair].roundTrips).Mean() }
-	spaced = slices.DeleteFunc(spaced, func(p pace) bool {
-		return roundTrip(p) == 0 || atOnce*roundTrip(p) > p.Pace.Gap()
-	})
 	for tries := 0; len(spaced) > 0 && tries < maxSlow; tries++ {
 		host := spaced[0].edge.from
 		sends := func(p pace) bool { return p.edge.from == host }
