@@ -179,7 +179,7 @@ func teamsOf(ranks []*rank) (teams []*team) {
 				}
 			}
 		}
-		if len(t.ranks) >= fewestRanks && within(t.ranks, busiestRank, func(r *rank) uint64 { return r.out }) && !(bipartite && t.serves(firstSide)) {
+		if len(t.ranks) >= fewestRanks && within(t.ranks, busiestRank, func(r *rank) uint64 { return r.out }) && (!bipartite || !t.serves(firstSide)) {
 			teams = append(teams, t)
 		}
 	}

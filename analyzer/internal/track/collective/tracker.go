@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// MaxHosts and MaxPairs bound the busy hosts and their ordered pairs, at 36 KB and 1 KB each at most.
+	// MaxHosts bounds the busy hosts, at 36 KB each at most.
 	MaxHosts = 1 << 10
+	// MaxPairs bounds their ordered pairs, at 1 KB each.
 	MaxPairs = 1 << 14
 	// busy is how many packets of data make a pair worth following.
 	busy = 8
@@ -69,7 +70,7 @@ func position(s *record.Sample) (starts, ends bool) {
 func (t *Tracker) Add(hosts *record.HostPair, way, back *Pair, p Packet) {
 	starts, ends := position(p.Sample)
 	data := !starts || !ends || p.Payload > largestSignal
-	if way.link == nil && !(data && t.admit(hosts, way, back)) {
+	if way.link == nil && (!data || !t.admit(hosts, way, back)) {
 		return
 	}
 	l := way.link

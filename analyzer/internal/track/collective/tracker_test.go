@@ -35,8 +35,8 @@ func (b *bench) sender(from, to uint64) *sender {
 	return &sender{bench: b, hosts: record.HostPair{Src: packet.Addr{Lo: from}, Dst: packet.Addr{Lo: to}}}
 }
 
-// write sends a WRITE of so many packets, a gap apart. The capture misses those that are listed.
-func (s *sender) write(packets int, gap time.Duration, missed ...int) {
+// write sends a WRITE of so many packets, a microsecond apart. The capture misses those that are listed.
+func (s *sender) write(packets int, missed ...int) {
 	for i := range packets {
 		op := bth.WriteMiddle
 		switch i {
@@ -45,7 +45,7 @@ func (s *sender) write(packets int, gap time.Duration, missed ...int) {
 		case packets - 1:
 			op = bth.WriteLast
 		}
-		s.now.Frame, s.now.Time = s.now.Frame+1, s.now.Time+int64(gap)
+		s.now.Frame, s.now.Time = s.now.Frame+1, s.now.Time+int64(us)
 		if slices.Contains(missed, i) {
 			s.missed++
 			continue
@@ -60,9 +60,9 @@ func (s *sender) write(packets int, gap time.Duration, missed ...int) {
 // ofThree returns a sender at a vantage point that has seen enough hosts for a job.
 func ofThree() *sender {
 	b := new(bench)
-	b.sender(2, 3).write(2*busy, us)
+	b.sender(2, 3).write(2*busy)
 	s := b.sender(1, 2)
-	s.write(2*busy, us)
+	s.write(2*busy)
 	return s
 }
 
@@ -75,7 +75,7 @@ func TestPaceLeavesOutWaitsAndCountsWhatWasMissed(t *testing.T) {
 	s := ofThree()
 	for range 10 {
 		s.now.Time += int64(time.Millisecond)
-		s.write(10, us, 2, 3, 7)
+		s.write(10, 2, 3, 7)
 	}
 	c, _ := s.Snapshot()
 	pace := c.Transfers[1].Pace
@@ -88,7 +88,7 @@ func TestShortLullsDoNotPushOutALongOne(t *testing.T) {
 	s := ofThree()
 	s.now.Time += int64(time.Second)
 	for range 10 * lullsPerClass {
-		s.write(2, us)
+		s.write(2)
 		s.now.Time += int64(50 * us)
 	}
 	lulls := s.lulls()
@@ -99,10 +99,10 @@ func TestShortLullsDoNotPushOutALongOne(t *testing.T) {
 
 func TestAMissedMessageIsNoLull(t *testing.T) {
 	s := ofThree()
-	s.write(4, us)
+	s.write(4)
 	s.now.Time += int64(time.Millisecond)
-	s.write(4, us, 0, 1, 2, 3)
-	if s.write(4, us); len(s.lulls()) != 0 {
+	s.write(4, 0, 1, 2, 3)
+	if s.write(4); len(s.lulls()) != 0 {
 		t.Errorf("got %+v", s.lulls())
 	}
 }
@@ -110,15 +110,15 @@ func TestAMissedMessageIsNoLull(t *testing.T) {
 func TestAMessageThatWasMissedOnItsWayInCastsDoubt(t *testing.T) {
 	s := ofThree()
 	peer := s.sender(3, 1)
-	peer.write(2*busy, us)
+	peer.write(2*busy)
 	s.now.Time += int64(time.Millisecond)
-	peer.write(4, us)
-	s.write(4, us)
-	peer.write(4, us)
+	peer.write(4)
+	s.write(4)
+	peer.write(4)
 	s.now.Time += int64(time.Millisecond)
-	peer.write(4, us, 0, 1, 2, 3)
-	s.write(4, us)
-	peer.write(4, us)
+	peer.write(4, 0, 1, 2, 3)
+	s.write(4)
+	peer.write(4)
 	if lulls := s.lulls(); len(lulls) != 2 || lulls[0].Doubtful || !lulls[1].Doubtful {
 		t.Errorf("want only the second of two lulls in doubt; got %+v", lulls)
 	}
@@ -127,7 +127,7 @@ func TestAMessageThatWasMissedOnItsWayInCastsDoubt(t *testing.T) {
 func TestTooManyHostsLeaveNothingToJudge(t *testing.T) {
 	b := new(bench)
 	for host := range uint64(MaxHosts) {
-		b.sender(1, 2+host).write(2*busy, us)
+		b.sender(1, 2+host).write(2*busy)
 	}
 	if c, eviction := b.Snapshot(); len(c.Transfers) > 0 || len(b.hosts) > MaxHosts || eviction.Count != 1 || eviction.Limit != MaxHosts {
 		t.Errorf("got %d transfers, %d hosts and %+v", len(c.Transfers), len(b.hosts), eviction)
@@ -138,7 +138,7 @@ func BenchmarkAdd(b *testing.B) {
 	const packets = 64
 	s := ofThree()
 	for b.Loop() {
-		s.write(packets, us)
+		s.write(packets)
 	}
 	b.ReportMetric(float64(b.Elapsed())/float64(b.N*packets), "ns/packet")
 }
