@@ -33,7 +33,7 @@ var slowCommand = Check{
 			t.say("; the network is not at fault")
 		}
 		if !c.ClockSteady().Holds() {
-			t.maybe("the capture's clock stepped forward", "it happened once, and no storage message passed for %s", lasted(command.Silence))
+			t.maybe("the capture's clock stepped forward", "nothing else waited as long, and no storage message passed for %s", lasted(command.Silence))
 		}
 		if !c.SentLate().Holds() {
 			t.maybe("its reply was lost, and sent again after a timeout", "a capture at %v would show both copies", c.Receiver())

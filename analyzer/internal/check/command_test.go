@@ -75,6 +75,11 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 			d.serve(c, 1, 100*us)
 		}
 	}},
+	{name: "a hang follows a wait that was longer", want: stalls("command-unanswered").says("CID 99"), play: func(d *stage, c, _ *qp) {
+		d.serve(c, 1, 5*time.Hour)
+		d.hang(c)
+		d.Wait(40 * time.Second)
+	}},
 	{name: "a reply may be the packet that was missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
 		d.hang(c)
 		c.Ack(s.SendBytes(st.NVMeCompletion(99, 0)).Miss())
@@ -198,6 +203,7 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.serve(c, 1, 1500*ms)
 	}},
 	{name: "the clock is set under several commands", want: notes("slow-command").says("unless the capture's clock"), play: func(d *stage, c, s *qp) {
+		d.serve(c, 1, 700*ms)
 		ask(c, st.NVMeCommand(0, 7, 1))
 		ask(c, st.NVMeRead(8))
 		d.serve(c, 1, 5*time.Hour)

@@ -21,6 +21,8 @@ const (
 	outlierShare = 10
 	// slowFlush is what writing back some gigabytes of cache may take.
 	slowFlush = 5 * time.Second
+	// clientTimeout is how long Linux waits for a block device, however slow that has been.
+	clientTimeout = 30 * time.Second
 	// longestTimer is twice the ACK timeout that Linux's storage drivers get from the RDMA-CM.
 	longestTimer = 4300 * time.Millisecond
 )
@@ -111,10 +113,11 @@ func (c *Case) aboutCommand(trouble CommandTrouble, command *record.Call, kind *
 func (c *Case) unansweredCase() *Case {
 	commands := c.Self().Commands
 	_, slowest := commands.Answered()
+	usual := min(2*slowest, clientTimeout)
 	var late []*record.Call
 	for i := range commands.Open {
 		open := &commands.Open[i]
-		if c.since(open.Sent.Time) >= max(patience(open), 2*slowest) && open.Missed != record.Countless &&
+		if c.since(open.Sent.Time) >= max(patience(open), usual) && open.Missed != record.Countless &&
 			(open.Overdue || c.delivered(event(open.Sent, ""))) && !c.unfollowedSince(open.Sent.Time) && !c.answeredElsewhere(open) {
 			late = append(late, open)
 		}
@@ -331,19 +334,25 @@ func (c *Case) mayBeLoss() bool {
 }
 
 // ClockSteady is whether the wait is more than one step of the sniffer's clock could have made: messages
-// passed in the course of it, commands waited at other times too, or another capture has it as well.
+// passed in the course of it, commands waited as long at other times, or another capture has it as well.
 func (c *Case) ClockSteady() Fact {
-	step := min(c.Command.Silence, c.Command.Held())
-	waitedAnyway := 2*(c.Command.All.Long.Time-step) >= min(step, SlowApplication)
+	step, rest := c.Command.withoutStep()
 	views := commandViews(c.views, c.Role)
-	return Proven(waitedAnyway || slices.ContainsFunc(views[:], func(v join.View) bool { return v.At != c.At && c.agrees(v) }), Elsewhere)
+	return Proven(2*rest >= step || slices.ContainsFunc(views[:], func(v join.View) bool { return v.At != c.At && c.agrees(v) }), Elsewhere)
+}
+
+// withoutStep returns how much of the wait one step of the clock could be, and for how long commands were held besides.
+func (s *StorageCommand) withoutStep() (step, rest time.Duration) {
+	step = min(s.Silence, s.Held())
+	return step, s.All.Long.Time - step
 }
 
 // LikeClockStep reports whether a step of the clock is as good an explanation as a host. Time daemons step
 // by less than the seconds for which storage stalls, and no client waits in silence for as long as a clock can be wrong.
 func (c *Case) LikeClockStep() bool {
 	const seconds, longestSilence = 2 * time.Second, 10 * time.Minute
-	return !c.ClockSteady().Holds() && (c.Command.Took() < seconds || c.Command.Silence > longestSilence)
+	step, rest := c.Command.withoutStep()
+	return !c.ClockSteady().Holds() && rest < SlowApplication && (c.Command.Took() < seconds || step > longestSilence)
 }
 
 // failedCase returns the case of the first command whose status means trouble, or nil.
