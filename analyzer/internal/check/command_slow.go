@@ -13,7 +13,7 @@ var slowCommand = Check{
 		if c.Command.Trouble != evidence.Slow {
 			return Claim{}
 		}
-		return claim(evidence.Is(true), c.SentLate(), c.ClockSteady(), c.Paired()).noteIf(!c.StandsOut() || c.LikeClockStep())
+		return claim(evidence.Is(true), c.SentLate(), c.ClockSteady(), c.Paired()).noteIf(!c.Troubling())
 	},
 	Say: func(c *Case, t *Text) {
 		command, kind := c.Command, c.Command.Kind

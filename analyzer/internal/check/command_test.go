@@ -198,7 +198,10 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.serve(c, 20, 100*us)
 		d.serve(c, 2, 200*ms)
 	}},
-	{name: "the clock may have stepped under a command", want: notes("slow-command").says("unless the capture's clock").likely(), play: func(d *stage, c, _ *qp) {
+	{name: "the clock may have stepped under a command", want: notes("slow-command").says("unless the capture's clock").likely(), play: func(d *stage, c, s *qp) {
+		ask(c, st.NVMeCommand(0, 7, 1))
+		d.Wait(3 * time.Second)
+		ask(s, st.NVMeCompletion(7, 0))
 		d.serve(c, 20, 100*us)
 		d.serve(c, 1, 1500*ms)
 	}},
@@ -209,6 +212,12 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.serve(c, 1, 5*time.Hour)
 		ask(s, st.NVMeCompletion(7, 0))
 		ask(s, st.NVMeCompletion(8, 0))
+	}},
+	{name: "a flush is slow, and later the clock is set", want: degrades("slow-command").says("Flush"), play: func(d *stage, c, s *qp) {
+		ask(c, st.NVMeCommand(0, 7, 1))
+		d.Wait(20 * time.Second)
+		ask(s, st.NVMeCompletion(7, 0))
+		d.serve(c, 1, 5*time.Hour)
 	}},
 	{name: "one Read takes seconds, in silence", want: degrades("slow-command").advises("clock stepped").likely(), play: func(d *stage, c, _ *qp) {
 		d.serve(c, 1, 25*time.Second)

@@ -255,13 +255,13 @@ func (c *Case) slowCase() *Case {
 			continue
 		}
 		slow := c.aboutCommand(Slow, &k.LongestHeld, k)
-		if !slow.StandsOut() && !slow.UsuallyLong() || slow.mayBeLoss() {
+		if !slow.standsOut() && !slow.usuallyLong() || slow.mayBeLoss() {
 			continue
 		}
 		if worst == nil || slow.worseThan(worst) {
 			worst = slow
 		}
-		tally.Count, tally.Cost = tally.Count+int(k.Long.Count), min(tally.Cost+k.Long.Time, commands.Long.Time)
+		tally.Count, tally.Cost = tally.Count+int(k.Long.Count), max(tally.Cost, k.Long.Time, min(tally.Cost+k.Long.Time, commands.Long.Time))
 		from, tally.End = min(from, k.Long.From), max(tally.End, k.Long.To)
 	}
 	if worst != nil {
@@ -273,22 +273,25 @@ func (c *Case) slowCase() *Case {
 }
 
 func (c *Case) worseThan(other *Case) bool {
-	if c.StandsOut() != other.StandsOut() {
-		return c.StandsOut()
+	if c.Troubling() != other.Troubling() {
+		return c.Troubling()
 	}
 	return c.Command.Held() > other.Command.Held()
 }
 
-// StandsOut reports whether the command took seconds, or far longer than its kind and a good part of the connection's time.
-func (c *Case) StandsOut() bool {
+// Troubling reports whether a slow command is worth a warning.
+func (c *Case) Troubling() bool { return c.standsOut() && !c.LikeClockStep() }
+
+// standsOut reports whether the command took seconds, or far longer than its kind and a good part of the connection's time.
+func (c *Case) standsOut() bool {
 	k, held := c.Command.Kind, c.Command.Held()
 	usual := time.Duration(k.Times.Quantile(0.25))
 	return held > patience(&c.Command.Call) ||
 		k.Times.Count >= enoughCommands && usual > 0 && held >= outlierFactor*usual && k.Long.Time >= c.Duration()/outlierShare
 }
 
-// UsuallyLong reports whether most commands of the kind were held long, which may be all that the server can do.
-func (c *Case) UsuallyLong() bool {
+// usuallyLong reports whether most commands of the kind were held long, which may be all that the server can do.
+func (c *Case) usuallyLong() bool {
 	k := c.Command.Kind
 	return k.Answered >= enoughCommands/2 && 2*k.Long.Count > k.Answered
 }
@@ -342,9 +345,13 @@ func (c *Case) ClockSteady() Fact {
 }
 
 // withoutStep returns how much of the wait one step of the clock could be, and for how long commands were held besides.
+// Those of other kinds count only if they were slow themselves.
 func (s *StorageCommand) withoutStep() (step, rest time.Duration) {
 	step = min(s.Silence, s.Held())
-	return step, s.All.Long.Time - step
+	if rest = s.All.Long.Time - step; rest < SlowApplication {
+		rest = 0
+	}
+	return step, max(rest, s.Kind.Long.Time-step)
 }
 
 // LikeClockStep reports whether a step of the clock is as good an explanation as a host. Time daemons step

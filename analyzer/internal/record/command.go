@@ -17,7 +17,7 @@ type Commands struct {
 	// Open is oldest first, and leaves out the commands that are meant to wait.
 	Open     []Call
 	MostOpen int
-	// Long is over all kinds, which may wait side by side.
+	// Long is over all kinds, which may wait side by side, but for flushes, which often take their time.
 	Long LongWaits
 	// LastReply is the latest that matched a command.
 	LastReply Moment
@@ -37,7 +37,7 @@ func (c *Commands) Answered() (n uint64, slowest time.Duration) {
 
 // eventful reports whether a check may have something to say. Nil commands are not.
 func (c *Commands) eventful() bool {
-	return c != nil && (len(c.Open) > 0 || c.Long.Count > 0 || slices.ContainsFunc(c.Kinds, func(k CommandKind) bool { return k.Failed > 0 }))
+	return c != nil && (len(c.Open) > 0 || slices.ContainsFunc(c.Kinds, func(k CommandKind) bool { return k.Failed+k.Long.Count > 0 }))
 }
 
 // Call is one command, with its reply if it had one.

@@ -54,7 +54,9 @@ func (s *sums) add(c *pending, p ulp.Protocol) {
 	if k.Needed = max(k.Needed, took); c.Held() < record.LongCommand {
 		return
 	}
-	s.long.Add(&c.Call)
+	if !c.Flushes {
+		s.long.Add(&c.Call)
+	}
 	if k.Long.Add(&c.Call); c.Held() > k.LongestHeld.Held() {
 		k.LongestHeld = c.Call
 	}
