@@ -59,14 +59,14 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
 	}},
-	{name: "a hang outlasts requests that seem to be of a new QP", want: stalls("command-unanswered").says("CID 99"), play: func(d *stage, c, s *qp) {
+	{name: "a hang outlasts requests that seem to be of a new QP", want: stalls("command-unanswered").says("CID 99"), play: func(d *stage, c, _ *qp) {
 		d.serve(c, 2, 100*us)
 		c.PSN = c.PSN.Add(5000)
 		ask(c, st.NVMeRead(99))
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
 	}},
-	{name: "a hang outlasts half the PSNs", want: stalls("command-unanswered").says("CID 99"), play: func(d *stage, c, s *qp) {
+	{name: "a hang outlasts half the PSNs", want: stalls("command-unanswered").says("CID 99"), play: func(d *stage, c, _ *qp) {
 		c.Connect()
 		d.hang(c)
 		for range 20 {
@@ -152,7 +152,7 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 			d.Wait(5 * time.Second)
 		}
 	}},
-	{name: "the reply after a READ is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+	{name: "the reply after a READ is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, _ *qp) {
 		d.missReplyAfterRead(c)
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
@@ -164,13 +164,20 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
 	}},
-	{name: "the last reply, after a READ, is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+	{name: "the last reply, after a READ, is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, _ *qp) {
 		d.missReplyAfterRead(c)
 		d.Wait(20 * time.Second)
 	}},
 	{name: "the first reply is missed", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
 		ask(c, st.NVMeRead(9))
 		c.Ack(s.SendBytes(st.NVMeCompletion(9, 0)).Miss())
+		d.serve(c, 2, 100*us)
+		d.Wait(time.Minute)
+	}},
+	{name: "the first reply is missed, with its ACK", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
+		c.Ack(s.SendBytes(st.NVMeCompletion(8, 0)).Miss())
+		ask(c, st.NVMeRead(9))
+		c.Ack(s.SendBytes(st.NVMeCompletion(9, 0)).Miss()).Miss()
 		d.serve(c, 2, 100*us)
 		d.Wait(time.Minute)
 	}},

@@ -169,8 +169,9 @@ func (c *Case) replyWouldLeaveGap(command *record.Call) bool {
 
 // sawPeerBefore reports whether the capture shows where the peer's sequence stood when the command was sent.
 func (c *Case) sawPeerBefore(command *record.Call) bool {
-	peer := c.Peer().Requests
-	return !peer.First.Seen() || peer.First.Before(command.Sent) || peer.FromStart || c.IWARP()
+	first := c.Peer().Requests.First
+	_, declared := c.Handshake.FirstPSN(c.Role.Peer())
+	return !first.Seen() || first.Before(command.Sent) || declared || c.IWARP()
 }
 
 // answeredElsewhere reports whether another capture has later replies than this one, and not the command among the open.

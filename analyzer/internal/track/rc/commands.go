@@ -36,12 +36,15 @@ func (f *flow) followsCommands(traits record.Traits) bool {
 // followCommands hands a request to the tracker of commands.
 func (t *Tracker) followCommands(f *flow, s *record.Sample, traits record.Traits, payload []byte, fresh bool) {
 	head := ulp.Head{Bytes: payload, Size: int(s.Payload)}
-	if f.commands == nil && !(fresh && traits.Starts && t.recognize(f, head)) {
+	if f.commands == nil && (!fresh || !traits.Starts || !t.recognize(f, head)) {
 		return
 	}
 	own, peer := f.commands, t.partnerOf(f)
 	if g := f.peer; f.requests.Packets == 1 && g != nil && g.responses > 0 && !s.PSN.Before(g.expectedPSN) {
 		own.Illegible(record.Countless, g.response.Time) // what was acknowledged before the first request that was seen
+		if n := s.PSN.Sub(g.expectedPSN); n > 0 {
+			own.Illegible(uint64(n), s.Time) // and what passed in between
+		}
 	}
 	if fresh {
 		if n := f.takenForRead(s.PSN); n > 0 {

@@ -41,7 +41,7 @@ var names = [3 << 8]string{
 	admin | 0x15: "Namespace Attachment", keepAlive: "Keep Alive", format: "Format NVM",
 	admin | 0x81: "Security Send", admin | 0x82: "Security Receive", sanitize: "Sanitize",
 
-	fabrics | 0x00: "Property Set", connect: "Connect", fabrics | 0x04: "Property Get",
+	fabrics: "Property Set", connect: "Connect", fabrics | 0x04: "Property Get",
 	fabrics | 0x05: "Authentication Send", fabrics | 0x06: "Authentication Receive", fabrics | 0x08: "Disconnect",
 }
 
@@ -96,7 +96,7 @@ var statuses = ulp.Statuses{
 	mediaError | 0x86: {Name: "Access Denied", Fault: ulp.ServerFault},
 	mediaError | 0x87: {Name: "Deallocated or Unwritten Logical Block", Fault: ulp.Everyday},
 
-	pathRelated | 0x00: {Name: "Internal Path Error", Fault: ulp.ServerFault},
+	pathRelated:        {Name: "Internal Path Error", Fault: ulp.ServerFault},
 	pathRelated | 0x01: {Name: "Asymmetric Access Persistent Loss", Fault: ulp.ServerFault},
 	pathRelated | 0x02: {Name: "Asymmetric Access Inaccessible", Fault: ulp.ServerFault},
 	pathRelated | 0x03: {Name: "Asymmetric Access Transition", Fault: ulp.Everyday},

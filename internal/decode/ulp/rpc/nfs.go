@@ -193,7 +193,7 @@ var statuses = ulp.Statuses{
 	notAccepted | 3:    {Name: "PROC_UNAVAIL", Fault: ulp.Everyday},
 	notAccepted | 4:    {Name: "GARBAGE_ARGS", Fault: ulp.ClientFault},
 	notAccepted | 5:    {Name: "SYSTEM_ERR", Fault: ulp.ServerFault},
-	denied | 0:         {Name: "RPC_MISMATCH", Fault: ulp.ClientFault},
+	denied:             {Name: "RPC_MISMATCH", Fault: ulp.ClientFault},
 	denied | 1:         {Name: "AUTH_ERROR", Fault: ulp.Everyday}, // an expired ticket is renewed, and the call sent again
 	transportError | 1: {Name: "ERR_VERS", Fault: ulp.ClientFault},
 	transportError | 2: {Name: "ERR_CHUNK", Fault: ulp.ClientFault},
