@@ -60,9 +60,9 @@ func (s *sender) write(packets int, missed ...int) {
 // ofThree returns a sender at a vantage point that has seen enough hosts for a job.
 func ofThree() *sender {
 	b := new(bench)
-	b.sender(2, 3).write(2*busy)
+	b.sender(2, 3).write(2 * busy)
 	s := b.sender(1, 2)
-	s.write(2*busy)
+	s.write(2 * busy)
 	return s
 }
 
@@ -110,7 +110,7 @@ func TestAMissedMessageIsNoLull(t *testing.T) {
 func TestAMessageThatWasMissedOnItsWayInCastsDoubt(t *testing.T) {
 	s := ofThree()
 	peer := s.sender(3, 1)
-	peer.write(2*busy)
+	peer.write(2 * busy)
 	s.now.Time += int64(time.Millisecond)
 	peer.write(4)
 	s.write(4)
@@ -127,7 +127,7 @@ func TestAMessageThatWasMissedOnItsWayInCastsDoubt(t *testing.T) {
 func TestTooManyHostsLeaveNothingToJudge(t *testing.T) {
 	b := new(bench)
 	for host := range uint64(MaxHosts) {
-		b.sender(1, 2+host).write(2*busy)
+		b.sender(1, 2+host).write(2 * busy)
 	}
 	if c, eviction := b.Snapshot(); len(c.Transfers) > 0 || len(b.hosts) > MaxHosts || eviction.Count != 1 || eviction.Limit != MaxHosts {
 		t.Errorf("got %d transfers, %d hosts and %+v", len(c.Transfers), len(b.hosts), eviction)
