@@ -23,9 +23,6 @@ func Slice[T any](s []T) Span {
 // ForReading fetches several spans, since the call costs more than a fetch.
 func ForReading(spans []Span) { forReading(unsafe.SliceData(spans), len(spans)) }
 
-// ForWriting fetches a span and takes it from any other core that has it.
-func ForWriting(s Span) { forWriting(s.start, s.size) }
-
 // Ahead is for a loop that fills s and has come to s[i]. If another core read s last, each write would wait for it.
 func Ahead[T any](s []T, i int) {
 	const stride, lead = 4, 24

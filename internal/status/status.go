@@ -5,7 +5,6 @@ package status
 
 import (
 	"iter"
-	"strings"
 )
 
 // Code is a value of ibv_wc_status or of rdma_cm_event_type. Zero means none.
@@ -123,16 +122,6 @@ func nth(first, limit Code, n int) Code {
 		return 0
 	}
 	return first + Code(n)
-}
-
-// Parse returns the code of this name or wording, in any letter case, or zero.
-func Parse(s string) Code {
-	for c := range All() {
-		if strings.EqualFold(s, c.Name()) || strings.EqualFold(s, c.Text()) || strings.EqualFold(s, c.KernelText()) {
-			return c
-		}
-	}
-	return 0
 }
 
 // IsCompletion reports whether c is a completion status.
