@@ -73,7 +73,7 @@ func (w *window) moveTo(buf []byte) {
 
 func (w *window) moveToOwn(size int) {
 	if len(w.own) < size {
-		w.own = make([]byte, max(size, batchBytes))
+		w.own = make([]byte, max(size, w.target))
 	}
 	w.moveTo(w.own)
 	w.borrowed = false

@@ -58,6 +58,7 @@ func New(config Config) *Tracker {
 	}
 	t := new(Tracker)
 	t.ledger.Config, t.iwarp.Ledger = config, &t.ledger
+	t.ledger.Meters.Captures = config.Files
 	t.ledger.Commands.Forced, t.ledger.Commands.Naming = config.Service, config.Replay
 	t.rc = rc.New(&t.ledger, &t.ethernet)
 	t.ledger.Counts = new(record.CaptureCounts)

@@ -17,12 +17,17 @@ const (
 	maxMeters = 256
 	// sharedBuckets bounds the timelines of the open flows together, and likewise those of the finished: 1 MB each.
 	sharedBuckets = 1 << 13
+	// Beyond fullShares captures each gets less of that, down to what one timeline may take.
+	fullShares = 8
 	// histogramBuckets is about the room that a flow's histograms take, in buckets.
 	histogramBuckets = 16
 )
 
 // Budget is what the meters of one vantage point share. The zero value has given nothing out.
 type Budget struct {
+	// Captures is how many are analysed together.
+	Captures int
+
 	made, open int
 	// buckets is the room that the open timelines may still take, and kept what the finished hold.
 	buckets, kept int
@@ -30,6 +35,10 @@ type Budget struct {
 	began, last int64
 	busy        record.Timeline
 	busyBuckets int
+}
+
+func (b *Budget) share() int {
+	return max(sharedBuckets*fullShares/max(b.Captures, fullShares), record.MaxBuckets)
 }
 
 // Tick notes a packet of any flow, measured or not.
@@ -65,7 +74,7 @@ func (b *Budget) Admits(packets uint64) bool {
 // New returns a meter for a flow that has sent some packets and bytes since a time. Release must follow.
 func (b *Budget) New(since, now int64, packets, bytes uint64) *Meter {
 	if b.made == 0 {
-		b.buckets = sharedBuckets
+		b.buckets = b.share()
 	}
 	b.made, b.open = b.made+1, b.open+1
 	m := &Meter{budget: b}
@@ -87,7 +96,7 @@ func (b *Budget) Release(m *Meter) {
 // Keep charges for the measurements of a finished connection, or drops them if there is no room.
 func (b *Budget) Keep(c *record.Connection) {
 	for i := range c.Sides {
-		if side := &c.Sides[i]; b.kept+weight(side.Usage) > sharedBuckets {
+		if side := &c.Sides[i]; b.kept+weight(side.Usage) > b.share() {
 			side.Usage = nil
 		} else {
 			b.kept += weight(side.Usage)

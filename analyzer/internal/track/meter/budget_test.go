@@ -40,3 +40,12 @@ func TestBudgetHoldsAndComesBack(t *testing.T) {
 		t.Errorf("afterwards, %d buckets are free and %d kept", b.buckets, b.kept)
 	}
 }
+
+func TestManyCapturesShareTheBudget(t *testing.T) {
+	for captures, want := range map[int]int{0: sharedBuckets, fullShares: sharedBuckets, 2 * fullShares: sharedBuckets / 2, 1 << 16: record.MaxBuckets} {
+		b := Budget{Captures: captures}
+		if b.New(0, 0, 0, 0); b.buckets != want {
+			t.Errorf("each of %d captures has %d buckets, want %d", captures, b.buckets, want)
+		}
+	}
+}
