@@ -3,6 +3,7 @@ package analyzer
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
@@ -48,6 +49,20 @@ func (c *Connection) Detail() Detail {
 	}
 	slices.SortStableFunc(d.TimeLost, func(a, b TimeLost) int { return cmp.Compare(b.Duration, a.Duration) })
 	return d
+}
+
+// TotalTimeLost adds up [Detail.TimeLost], for far less work than [Connection.Detail].
+func (c *Connection) TotalTimeLost() (total time.Duration) {
+	if c.saved != nil {
+		for _, lost := range c.saved.TimeLost {
+			total += lost.Duration
+		}
+	} else if c.lost != nil {
+		for _, lost := range *c.lost {
+			total += lost.Duration
+		}
+	}
+	return total
 }
 
 // capturesOf returns the files of a vantage point that were capturing during the connection.

@@ -158,6 +158,7 @@ func (s *outflow) placeBuckets(unfinished bool, busy *record.Busy, clock func(in
 		factor = s.bytes / all.bytes
 	}
 	left := s.bytes
+	s.spans = make([]span, 0, len(buckets))
 	for i := range buckets {
 		b := &buckets[i]
 		bytes := min(left, float64(b.Bytes)*factor+float64(b.Unseen)*perUnseen)

@@ -58,6 +58,9 @@ func (t *sum) add(s *outflow) {
 	if s.worst.Time > t.worst.Time || t.worst == (record.RoundTrip{}) {
 		t.worst = s.worst
 	}
+	if len(t.spans)+len(s.spans) > cap(t.spans) {
+		t.spans = slices.Grow(t.spans, len(t.spans)+len(s.spans)) // append grows by a quarter, which leaves more garbage
+	}
 	if t.spans = append(t.spans, s.spans...); s.even.bytes > 0 {
 		t.addEven(s.even)
 	}
@@ -89,7 +92,8 @@ func (s *span) absorb(other span) {
 }
 
 func (t *sum) figures() Figures {
-	spans := slices.Concat(t.spans, t.even)
+	t.spans, t.even = append(t.spans, t.even...), nil
+	spans := t.spans
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	f := Figures{
 		Bytes: whole(t.bytes), Estimated: t.estimated, Approximate: t.approximate, Packets: whole(t.packets),
@@ -138,7 +142,7 @@ func activeTime(spans []span) (active time.Duration, bytes float64) {
 // takingTurns is the active time if the spans' idle spells do not coincide: each burst then keeps
 // the rest from being idle for a while, though for no more than the capture as a whole was busy.
 func takingTurns(spans []span) time.Duration {
-	var reach []span
+	reach := make([]span, 0, len(spans))
 	var spells, busy, covered, all float64
 	for _, s := range spans {
 		if s.spells > 0 {

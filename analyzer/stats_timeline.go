@@ -53,37 +53,46 @@ func (t Timeline) Bursts() (bursts []Interval) {
 	return bursts
 }
 
-// flatten turns spans that may overlap into ones that do not, in order.
-func flatten(spans []span) (steps []span) {
+// step is some bytes that moved evenly between two times.
+type step struct {
+	from, to int64
+	bytes    float64
+}
+
+// flatten turns spans that may overlap, in order of their starts, into steps that do not.
+func flatten(spans []span) []step {
 	type edge struct {
 		time int64
-		rate float64 // negative at an end
+		rate float64
 	}
-	edges := make([]edge, 0, 2*len(spans))
+	starts, ends := make([]edge, 0, len(spans)), make([]edge, 0, len(spans))
 	for _, s := range spans {
 		if to := max(s.to, s.from+1); s.bytes > 0 {
 			rate := s.bytes / float64(to-s.from)
-			edges = append(edges, edge{s.from, rate}, edge{to, -rate})
+			starts, ends = append(starts, edge{s.from, rate}), append(ends, edge{to, -rate})
 		}
 	}
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.rate, b.rate)) })
-	open, rate := 0, 0.0
-	for i, e := range edges {
-		if open > 0 && e.time > edges[i-1].time {
-			from := edges[i-1].time
-			steps = append(steps, span{from: from, to: e.time, bytes: max(rate, 0) * float64(e.time-from)})
+	slices.SortFunc(ends, func(a, b edge) int { return cmp.Compare(a.time, b.time) })
+	steps := make([]step, 0, 2*len(starts))
+	for last := (edge{}); len(ends) > 0; {
+		open, next := len(ends) > len(starts), ends[0]
+		if len(starts) > 0 && starts[0].time < next.time {
+			next, starts = starts[0], starts[1:]
+		} else {
+			ends = ends[1:]
 		}
-		if rate += e.rate; e.rate > 0 {
-			open++
-		} else if open--; open == 0 {
-			rate = 0 // and with it what rounding left
+		if !open {
+			last.rate = 0 // and with it what rounding left
+		} else if next.time > last.time {
+			steps = append(steps, step{last.time, next.time, max(last.rate, 0) * float64(next.time-last.time)})
 		}
+		last = edge{next.time, last.rate + next.rate}
 	}
 	return steps
 }
 
 // coarsen merges steps until they are few enough.
-func coarsen(steps []span) Timeline {
+func coarsen(steps []step) Timeline {
 	if len(steps) == 1 {
 		return Timeline{{timeOf(steps[0].from), time.Duration(steps[0].to - steps[0].from), whole(steps[0].bytes)}}
 	}
@@ -107,7 +116,7 @@ const (
 )
 
 // peakOf returns the bytes a second in the busiest time of that length which begins with a step.
-func peakOf(steps []span, length time.Duration) float64 {
+func peakOf(steps []step, length time.Duration) float64 {
 	var most, inside float64
 	next := 0 // the first step that ends after the time
 	for _, s := range steps {

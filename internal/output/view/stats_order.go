@@ -34,12 +34,7 @@ var Measures = []Measure{
 	{"latency", "RTT P99", nanoseconds, func(r *analyzer.Report, c *analyzer.Connection) float64 {
 		return float64(r.ConnectionStats(c).RoundTrip.P99)
 	}},
-	{"time-lost", "TIME LOST", nanoseconds, func(_ *analyzer.Report, c *analyzer.Connection) (sum float64) {
-		for _, lost := range c.Detail().TimeLost {
-			sum += float64(lost.Duration)
-		}
-		return sum
-	}},
+	{"time-lost", "TIME LOST", nanoseconds, func(_ *analyzer.Report, c *analyzer.Connection) float64 { return float64(c.TotalTimeLost()) }},
 }
 
 func nanoseconds(n float64) string { return words.Duration(time.Duration(n)) }
