@@ -119,13 +119,36 @@ func (o *overlap) collect(repeats bool) {
 	for i := range o.directions {
 		d := &o.directions[i]
 		eachPrint(o.a, o.b, d.inA, d.inB, func(inA, inB []entry) {
-			if len(inA) == len(inB) && (repeats || len(inA) == 1 || o.a.at(inA[0]).class == classBackground) {
+			switch {
+			case len(inA) == len(inB) && (repeats || len(inA) == 1 || o.a.at(inA[0]).class == classBackground):
 				for k := range inA {
 					o.add(d, o.a.at(inA[k]), o.b.at(inB[k]))
+				}
+			case len(inA) > 0 && len(inB) > 0 && o.a.at(inA[0]).class == classMAD:
+				// Some adapters give all MADs one PSN, and then only their headers tell them apart.
+				onceA, onceB := o.a.sentOnce(inA), o.b.sentOnce(inB)
+				for _, e := range inA {
+					if seq := o.a.at(e).seq; onceA[seq] != nil && onceB[seq] != nil {
+						o.add(d, onceA[seq], onceB[seq])
+					}
 				}
 			}
 		})
 	}
+}
+
+// sentOnce returns records by their sequence, with nil for one that several have.
+func (s *Sketch) sentOnce(entries []entry) map[uint32]*record {
+	once := make(map[uint32]*record, len(entries))
+	for _, e := range entries {
+		r := s.at(e)
+		if _, seen := once[r.seq]; seen {
+			once[r.seq] = nil
+		} else {
+			once[r.seq] = r
+		}
+	}
+	return once
 }
 
 func (o *overlap) add(d *shared, a, b *record) {
