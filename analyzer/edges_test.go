@@ -64,7 +64,10 @@ func TestCutAtEveryFrame(t *testing.T) {
 			return
 		}
 		checkParts(t, whole, func(yield func(string, recording) bool) {
-			for i := 1; i < len(whole) && yield(fmt.Sprint("frames 1-", i), whole[:i]) && yield(fmt.Sprintf("frames %d-", i+1), whole[i:]); i++ {
+			for i := 1; i < len(whole); i++ {
+				if !yield(fmt.Sprint("frames 1-", i), whole[:i]) || !yield(fmt.Sprintf("frames %d-", i+1), whole[i:]) {
+					return
+				}
 			}
 		})
 	})

@@ -19,7 +19,7 @@ var iwarpTerminate = Check{
 			t.next("read `dmesg` on both hosts, or capture whole packets (`tcpdump -s 0`)")
 			return
 		}
-		t.variant = term.Terminate.String()
+		t.variant = term.String()
 		t.say(": %v", term.Cause)
 		if broken := c.Framing(); broken != nil {
 			t.cite(broken.Event, "%v", broken.Fault)

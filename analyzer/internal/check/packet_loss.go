@@ -13,7 +13,7 @@ var packetLoss = Check{
 			return claim(evidence.All(evidence.Is(c.Outcome == evidence.CutShort), evidence.Unsure(evidence.EarlyEnd))).favoured(true)
 		}
 		probed := c.IWARP() && !c.Costly()
-		return claim(evidence.Is(c.Retransmitted() && !(probed && c.Showed(record.Timeout).Count == 0)), c.LostOnTheWay()).noteIf(probed)
+		return claim(evidence.Is(c.Retransmitted() && (!probed || c.Showed(record.Timeout).Count > 0)), c.LostOnTheWay()).noteIf(probed)
 	},
 	Say: func(c *Case, t *Text) {
 		all, from, to := &c.Tally, c.Sender(), c.Receiver()

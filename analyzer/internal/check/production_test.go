@@ -61,6 +61,24 @@ var adapterStories = []story{
 		s.Ack(read)
 		s.Ack(last)
 	}},
+	{name: "the sniffer misses the REP and the first requests", want: fails("no-response").never("nothing was ever"), play: func(d *stage, c, s *qp) {
+		c.REQ()
+		s.REP().Miss()
+		c.RTU()
+		s.Ack(c.Send(64).Miss())
+		d.exhaust(c.Send(64))
+	}},
+	{name: "the handshake passes, and the first large packet does not", bothEnds: true, want: fails("mtu-black-hole").likely(), unlike: "path-blocked", play: func(d *stage, c, _ *qp) {
+		c.MTU = 4096
+		c.Connect()
+		write := c.Write(4096).Lose()
+		for range 7 {
+			d.Wait(ackTimeout)
+			d.Again(write).Lose()
+		}
+		d.Wait(5 * time.Second)
+		c.Peer.DREQ()
+	}},
 	{name: "one traffic class dies", on: routable, want: fails("path-blocked").says("DSCP 26"), unlike: "peer-qp-silent", play: func(d *stage, c, _ *qp) {
 		other, _ := d.sibling()
 		live, _ := d.sibling()

@@ -30,7 +30,7 @@ var reordering = Check{
 		t.cite(c.Stall.Signal, "the receiver takes the gap for loss")
 		t.next("keep a QP's packets on one path: check the switches for adaptive routing or per-packet balancing, and bonds for round-robin")
 	},
-	Guess: func(c *Case) (string, string) {
+	Guess: func(*Case) (string, string) {
 		return "the packets were only overtaken", "the NAK is the same, and only the receiver sees the original arrive"
 	},
 }

@@ -79,7 +79,7 @@ func (c *Case) overdue() bool {
 // Persists is whether the request has been retried more, and for longer, than loss would explain.
 func (c *Case) Persists() Fact {
 	s, needed := c.Stall, answeredRetries
-	if s.Unanswered >= unansweredRetries && !(s.WentOn && c.Requests().Responses == 0) {
+	if s.Unanswered >= unansweredRetries && (!s.WentOn || c.Requests().Responses > 0) {
 		needed = unansweredRetries
 	}
 	long := s.Cost() >= Noticeable || s.Retries >= mostRetries

@@ -1,10 +1,10 @@
 package evidence
 
 import (
-	"slices"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"slices"
 )
 
 // lossLike are the signs that loss, reordering, corruption and delay all have, unless the one packet that tells them apart is captured.

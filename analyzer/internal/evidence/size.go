@@ -73,7 +73,7 @@ func (c *Case) Sizes() Sizes {
 		traffic := at.Pairs[c.Pair]
 		last := event(record.Later(traffic.Last, traffic.LastCM), "small packet")
 		since := All(shownBy(last), Is(c.sentSince(last)))
-		others, passes = Any(since, others), passes || since.Holds() && c.RetriesArrive().Truth == No
+		others, passes = Any(since, others), passes || last.Seen() && c.RetriesArrive().Truth == No
 	}
 	// That the first large packet is the first to be lost could be chance, unless it crosses the standard MTU, or is a full one while small ones still pass.
 	crosses := passes && z.Passed <= standardMTU && z.Lost > standardMTU && !c.IWARP()

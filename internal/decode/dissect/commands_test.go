@@ -23,7 +23,7 @@ func TestStorageCommandsAreNamed(t *testing.T) {
 	}
 	var d dissect.Dissector
 	for i, f := range w.Frames() {
-		if got := d.Dissect(&f).Summary.Info; !strings.HasSuffix(got, want[i]) {
+		if got := d.Dissect(&f).Info; !strings.HasSuffix(got, want[i]) {
 			t.Errorf("got %q, want it to end in %q", got, want[i])
 		}
 	}

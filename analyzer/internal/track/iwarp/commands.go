@@ -18,7 +18,8 @@ type commands struct {
 
 // followCommands hands a segment to the tracker of commands, before a READ that it answers is retired.
 func (s *stream) followCommands(e *record.Event, f *iwarp.FPDU, starts, overdue bool) {
-	if s.commands.sides[e.From] == nil && !(f.Opcode.IsSend() && f.Offset == 0 && f.Length > 0 && s.recognize(e.From, f)) {
+	legible := f.Opcode.IsSend() && f.Offset == 0 && f.Length > 0
+	if s.commands.sides[e.From] == nil && (!legible || !s.recognize(e.From, f)) {
 		return
 	}
 	own, peer := s.commands.sides[e.From], s.commands.sides[e.From.Peer()]

@@ -119,6 +119,8 @@ func (rs *records) describeRequests(f, g *flow) *record.Requests {
 		}
 		if r.Packets == 0 {
 			r.OldestUnackedPSN = g.expectedPSN
+		} else if !r.EverAcked() && g.response.IsACK() && g.response.Before(r.First) && g.expectedPSN == r.FirstPSN {
+			r.Progress = g.response.Moment // of requests that the capture lacks
 		}
 		if h := g.feedback; h != nil {
 			if anomalies().Feedback = *h; h.FatalNAK != nil {

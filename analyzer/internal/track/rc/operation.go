@@ -48,7 +48,9 @@ func isMTU(payload uint32) bool {
 }
 
 // showsMTU reports whether a payload is the path MTU: more of its message follows, or none could be larger.
-func showsMTU(payload uint32, ends bool) bool { return payload == largestMTU || !ends && isMTU(payload) }
+func showsMTU(payload uint32, ends bool) bool {
+	return payload == largestMTU || !ends && isMTU(payload)
+}
 
 // readSpan returns how many PSNs a READ takes. The bound keeps a wild length
 // within half the PSN space, as the protocol's 2 GiB limit does.

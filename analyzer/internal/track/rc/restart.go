@@ -70,7 +70,8 @@ func (t *Tracker) watchForRestart(f *flow, p *packet.Packet, s *record.Sample) (
 func (f *flow) retriesAnew(s *record.Sample) bool {
 	const sooner = 16 // more than the retries that a sniffer could have missed in the silence
 	held := &f.maybeNewQP.requests[0]
-	return s.PSN == held.PSN && s.PSN == f.requests.FirstPSN && s.Since(held.Moment) > shortestTimer && held.Since(f.last) > sooner*s.Since(held.Moment)
+	wait := s.Since(held.Moment)
+	return held.PSN == f.requests.FirstPSN && s.PSN == held.PSN && wait > shortestTimer && held.Since(f.last) > sooner*wait
 }
 
 func (f *flow) hold(p *packet.Packet, s *record.Sample) {
