@@ -43,6 +43,13 @@ func TestPartsClaimNoMoreThanTheyShow(t *testing.T) {
 	}
 }
 
+func TestBothEndsOfABlackHoleNeedNoREADLength(t *testing.T) {
+	r := analyzeTogether(t, committed(t, "first-read-black-hole/client.pcap").snapped(64), committed(t, "first-read-black-hole/server.pcap").snapped(64))
+	if f := r.Findings[0]; f.Check != "mtu-black-hole" {
+		t.Errorf("got %s: %s", f.Check, f.Headline)
+	}
+}
+
 func TestTimersGetTheirShareOfTheTimeLost(t *testing.T) {
 	lost := committed(t, "loss-writes/client.pcap").analyzed().Connections[0].Detail().TimeLost
 	if len(lost) != 2 || lost[0].Cause != "timeouts" || lost[0].Duration < 1430*time.Millisecond || lost[1].Duration > 60*time.Millisecond {
@@ -145,8 +152,8 @@ func TestTimeLostAtOnceCountsOnce(t *testing.T) {
 
 // A TCP segment that is all there is of its stream, and one that is sent again as a probe, show neither health nor a fault.
 func TestTheEdgesOfAStreamProveNothing(t *testing.T) {
-	lone := recording(testenv.Frames(t, testenv.Pcap("iwarp-nvme-link-down/client.pcap"))[226:227])
-	probe := recording(testenv.Frames(t, testenv.Pcap("smb-loss/client.pcap"))[:214])
+	lone := committed(t, "iwarp-nvme-link-down/client.pcap")[226:227]
+	probe := committed(t, "smb-loss/client.pcap")[:214]
 	for name, part := range map[string]recording{"lone": lone, "probe": probe} {
 		if r := part.analyzed(); len(r.Connections) != 1 || r.Connections[0].Verdict != analyzer.VerdictUnknown || len(faultList(r)) > 0 {
 			t.Errorf("%s: connections %+v, faults %v", name, r.Connections, faultList(r))

@@ -95,6 +95,35 @@ func TestCutAndThinnedAtRandom(t *testing.T) {
 	})
 }
 
+// A second capture may only settle a fact, however little of either is left.
+func TestBothEndsCutAndThinnedAtRandom(t *testing.T) {
+	servers, _ := filepath.Glob(testenv.Pcap("*/server.pcap"))
+	for _, name := range servers {
+		t.Run(filepath.Base(filepath.Dir(name)), func(t *testing.T) {
+			t.Parallel()
+			dice := diceFor(t)
+			ends := []recording{testenv.Frames(t, filepath.Join(filepath.Dir(name), "client.pcap")), testenv.Frames(t, name)}
+			known := slices.Concat(analyzeTogether(t, ends...).Findings, ends[0].analyzed().Findings, ends[1].analyzed().Findings)
+			percent, snap := []int{0, 2, 10, 30, 60}[dice.IntN(5)], []int{64, 96, 1 << 16, 1 << 16, 1 << 16}[dice.IntN(5)]
+			for i, r := range ends {
+				if dice.IntN(3) == 0 {
+					r = r[dice.IntN(len(r)):]
+				}
+				ends[i] = slices.DeleteFunc(r.snapped(snap), func(capture.Frame) bool { return dice.IntN(100) < percent })
+			}
+			if len(ends[0]) == 0 || len(ends[1]) == 0 {
+				return
+			}
+			for _, f := range analyzeTogether(t, ends...).Findings {
+				isNew := !slices.ContainsFunc(known, func(k analyzer.Finding) bool { return k.Check == f.Check })
+				if isNew && f.Severity != analyzer.SeverityNote && f.Confidence == analyzer.ConfidenceCertain {
+					t.Errorf("frames %sand %scut to %d bytes: %s is certain: %s", ends[0].numbers(), ends[1].numbers(), snap, f.Check, f.Headline)
+				}
+			}
+		})
+	}
+}
+
 // numbers lists the frames as editcap takes them.
 func (r recording) numbers() (list string) {
 	for i := 0; i < len(r); i++ {

@@ -86,6 +86,15 @@ var commandStories = append(storiesOfEachProtocol(), []story{
 		d.Wait(20 * time.Second)
 		d.serve(c, 1, 100*us)
 	}},
+	{name: "the link fails under a command, and comes back", want: fails("no-response"), unlike: "command-unanswered", play: func(d *stage, c, _ *qp) {
+		queue, _ := d.sibling()
+		c.Exchange(2)
+		d.hang(queue)
+		d.exhaust(c.Send(64))
+		d.Wait(time.Minute)
+		again, _ := d.sibling()
+		again.Exchange(2)
+	}},
 	{name: "the sniffer loses the connection for a million packets", want: healthy, unlike: "command-unanswered", play: func(d *stage, c, s *qp) {
 		d.hang(c)
 		c.PSN, s.PSN = c.PSN.Add(1<<21), s.PSN.Add(1<<21)

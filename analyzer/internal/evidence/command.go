@@ -134,8 +134,8 @@ func (c *Case) unansweredCase() *Case {
 		return nil
 	}
 	hung := c.aboutCommand(Unanswered, late[0], nil)
-	if !hung.heardLater() && hung.othersUnanswered() {
-		return nil // the path or the host is gone, which those connections show
+	if !hung.wellAfter(c.Peer().Last) && hung.othersUnanswered() {
+		return nil // the path or the host was gone, which those connections show
 	}
 	hung.Stall.End += int64(hung.Waited())
 	hung.ended(hung.outcome()).Tally.Count = lacking
@@ -210,20 +210,27 @@ func (c *Case) ReplyCouldPass() Fact {
 	return Proven(!c.IWARP() && s.Cost() >= slowCommand && !leftUnheard || watched || c.heardLater(), Elsewhere)
 }
 
-// heardLater reports whether the silent side's host sent anything well after the command.
+// heardLater reports whether the silent side's host is known to have sent anything well into the wait.
+// What it sent after the connection was closed may have come by a path that was mended since.
 func (c *Case) heardLater() bool {
-	back := c.Back()
-	return max(c.Peer().Last.Time, back.Last.Time, back.LastCM.Time)-c.Stall.Start >= int64(SlowApplication)
+	heard := []record.Moment{c.Peer().Last, c.Back().Last, c.Back().LastCM}
+	if h := c.Handshake; h != nil && h.Closer == c.Role {
+		heard = append(heard, h.First(record.DREP))
+	}
+	return slices.ContainsFunc(heard, func(m record.Moment) bool { return c.wellAfter(m) && c.since(m.Time) > -Noticeable })
 }
 
-// othersUnanswered reports whether the sender retries in vain on another connection to the same host.
+func (c *Case) wellAfter(m record.Moment) bool {
+	return m.Time-c.Stall.Start >= int64(SlowApplication)
+}
+
+// othersUnanswered reports whether the sender retried in vain during the wait, on another connection to the same host.
 func (c *Case) othersUnanswered() bool {
-	for _, s := range c.job.vantage(c.At).senders(c.Pair) {
-		if open := s.Requests.Anomalies.Open; open != nil && open.Unanswered >= unansweredRetries {
-			return true
-		}
-	}
-	return false
+	senders := c.Senders()
+	return slices.ContainsFunc(senders[:min(len(senders), siblingReach)], func(s *record.Side) bool {
+		open := s.Requests.Anomalies.Open
+		return open != nil && open.Unanswered >= unansweredRetries && open.End >= c.Stall.Start && c.since(open.Start) > 0
+	})
 }
 
 // Reconnect returns the first packet of the sender's next attempt to connect to the same service, if there is one.

@@ -36,8 +36,6 @@ func (v *vantage) between(pair record.HostPair) *siblings {
 	return new(siblings)
 }
 
-func (v *vantage) senders(pair record.HostPair) []*record.Side { return v.between(pair).senders }
-
 func (v *vantage) host(addr packet.Addr) activity { return v.hosts().each[addr] }
 
 // sendersOf yields the QPs that sent anything.

@@ -85,11 +85,11 @@ func (c *Case) RetriesArrive() Fact {
 		return Is(true)
 	case p.Leg == nil:
 		return Unsure(Elsewhere)
-	case there == s, latest.Seen() && (c.Topic == Connecting || !p.Before(latest.Moment, s.Retry.Moment)):
+	case there == s, latest.Seen() && (c.Topic == Connecting || !p.Before(latest.Moment, s.Retry.Moment)) && (!behind(latest, s) || there.First.Seen() && !behind(there.First, s)):
 		return shownBy(latest)
 	}
 	for _, retry := range []record.Event{s.LastRetry, s.Retry} {
-		if j := p.JourneyOf(retry.Frame); j.Fate == align.Arrived {
+		if j := p.JourneyOf(retry.Frame); j.Fate == align.Arrived && !behind(retry, s) {
 			return shownBy(arrivalOf(j, retry))
 		}
 	}
@@ -101,6 +101,11 @@ func (c *Case) RetriesArrive() Fact {
 		return c.wouldShow(p.AtReceiver.At, copies).Not()
 	}
 	return Unsure(Elsewhere)
+}
+
+// behind reports whether a request follows the one that the sender goes back to, so that a receiver which lacks that one ignores it.
+func behind(request record.Event, s *record.Stall) bool {
+	return s.Layer == record.RC && s.LastRetry.Seen() && s.LastRetry.PSN().Before(request.PSN())
 }
 
 // sentSince reports whether a packet at the receiver is one that left after the first retry.

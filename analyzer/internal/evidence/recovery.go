@@ -1,10 +1,11 @@
 package evidence
 
 import (
+	"slices"
+
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
-	"slices"
 )
 
 // lossLike are the signs that loss, reordering, corruption and delay all have, unless the one packet that tells them apart is captured.
@@ -132,7 +133,7 @@ func (c *Case) ResponsesOnlyLate() Fact {
 		return Is(false)
 	case proven.Count > 0 && (2*proven.Count >= timeouts || there[record.DuplicateRequest].Count > 0 && !lost):
 		return shownBy(proven.First.Witness)
-	case exactOut && exactHome && !lost && there[record.DuplicateRequest].Count > 0 && there[record.DuplicateRequest].Count >= timeouts && timeouts > 1:
+	case exactOut && exactHome && !lost && c.path().Covers(c.Stall.End) && there[record.DuplicateRequest].Count > 0 && there[record.DuplicateRequest].Count >= timeouts && timeouts > 1:
 		return shownBy(there[record.DuplicateRequest].First.Retry)
 	}
 	return All(Is(duplicates > 0 && home.Lost == 0), Unsure(Elsewhere))

@@ -169,7 +169,7 @@ func (c *Case) ReceiversMTU() (mtu uint32, known Fact) {
 	if h := c.Handshake; h != nil && h.Offer.Known {
 		return uint32(h.Offer.MTU.Bytes()), Is(true)
 	}
-	for _, s := range c.job.vantage(c.At).senders(c.Pair.Reverse()) {
+	for _, s := range c.job.vantage(c.At).between(c.Pair.Reverse()).senders {
 		// NCCL sends data one way on each QP, with one MTU for all.
 		if r := s.Requests; r.MTU != 0 {
 			return uint32(r.MTU), Proven(r.Anomalies.FatalNAK != nil, NotOnWire)

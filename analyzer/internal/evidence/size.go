@@ -87,6 +87,9 @@ func (c *Case) Sizes() Sizes {
 func (c *Case) responseSizes() Sizes {
 	s := c.Stall
 	z := Sizes{Sender: c.Role.Peer(), Lost: min(c.fullPacket(), int(s.LastRetry.Length)+roceOverhead), Passed: int(c.Back().Largest), Estimated: true}
+	if s.LastRetry.Length == 0 { // the capture cut it off
+		z.Lost = c.fullPacket()
+	}
 	var sent int // the largest response, as a capture at the responder has it
 	if there := c.path().AtReceiver.At; there != nil && there != c.At && c.There().Answered {
 		sent = int(there.Pairs[c.Pair.Reverse()].Largest)
