@@ -17,7 +17,7 @@ var peerQPSilent = Check{
 		// The receiver's own port drops a packet that is too large for it after a capture there has seen it.
 		fits := evidence.Proven(!c.Oversize(z).Holds() || c.InfiniBand(), evidence.NotOnWire)
 		ignored := evidence.All(c.RetriesArrive(), c.RetriesAnswered().Not(), evidence.Is(!c.Corrupt().Holds()), evidence.Is(!c.There().Missing && !c.Stall.Missing), c.Persists())
-		k := claim(evidence.All(ignored, wrongMAC.Not()), c.ReceiverWatched(), fits)
+		k := claim(evidence.All(ignored, wrongMAC.Not()), c.ReceiverWatched(), fits, c.InSequence())
 		return k.favoured(c.HostAlive().Holds() || c.ReachableByIP().Holds())
 	},
 	Say: func(c *Case, t *Text) {

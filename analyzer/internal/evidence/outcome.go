@@ -123,8 +123,14 @@ func (c *Case) responseGotThrough() bool {
 	}
 	allowed, known := c.Allowed()
 	spare := known && s.Retries < allowed && !c.Close().Seen()
-	heard := s.Layer != record.RC || !c.NeverAnswered()
+	heard := s.Layer != record.RC || !c.NeverAnswered() && !c.readLostEachTime()
 	return s.WentOn || c.recoveredFromAsMany() || heard && c.stopped() && (s.Retries < answeredRetries || spare)
+}
+
+// readLostEachTime reports whether every copy of a READ lost a response, though its last may have arrived.
+func (c *Case) readLostEachTime() bool {
+	home, _ := c.Figures(c.Role.Peer())
+	return c.Stall.LastRetry.IsRead() && home.Lost > uint64(c.Stall.Retries) && c.lossless()
 }
 
 func (c *Case) lastRetryAnswered() bool {

@@ -103,9 +103,11 @@ func (c *Case) RetriesArrive() Fact {
 	return Unsure(Elsewhere)
 }
 
-// behind reports whether a request follows the one that the sender goes back to, so that a receiver which lacks that one ignores it.
+// behind reports whether a request follows one that the sender waits with, so that a receiver which lacks that one ignores it.
 func behind(request record.Event, s *record.Stall) bool {
-	return s.Layer == record.RC && s.LastRetry.Seen() && s.LastRetry.PSN().Before(request.PSN())
+	return s.Layer == record.RC && slices.ContainsFunc([]record.Event{s.First, s.Retry, s.LastRetry}, func(e record.Event) bool {
+		return e.Seen() && e.PSN().Before(request.PSN())
+	})
 }
 
 // sentSince reports whether a packet at the receiver is one that left after the first retry.
@@ -187,9 +189,35 @@ func (c *Case) Blocked() (sender record.Role, f Fact) {
 // BlockIsSeen is whether the capture that lacks the blocked packets is known to show packets of their kind.
 // Some adapters hand a sniffer their management packets and nothing else.
 func (c *Case) BlockIsSeen() Fact {
+	// A capture of a few packets cannot show that its sniffer misses some, so it has to lack more copies.
+	const fewPackets, enoughCopies = 20, 4
 	sender, _ := c.Blocked()
-	p := c.pathOf(sender)
-	return Proven(p.Leg == nil || sender != c.Role || c.Stall.Layer != record.RC || p.FarSight().Connected, OneWay)
+	out, _ := c.Figures(c.Role)
+	switch p := c.pathOf(sender); {
+	case p.Leg == nil || c.Stall.Layer != record.RC:
+		return Is(true)
+	case sender != c.Role: // a retry shows that an ACK did not arrive, but a NAK asks for one
+		return Proven(c.Stall.Answered || c.There().Answered || c.Intact().Holds() && p.FarSight().RDMA && out.Lost == 0, Missed)
+	default:
+		return All(Proven(p.FarSight().Connected, OneWay), Proven(p.Arrived > fewPackets || c.copiesCovered() >= enoughCopies, TooFew))
+	}
+}
+
+// Intact is whether comparing the two ends shows no packet that only a sniffer missed.
+func (c *Case) Intact() Fact {
+	_, exactOut := c.Figures(c.Role)
+	_, exactHome := c.Figures(c.Role.Peer())
+	return Proven(exactOut && exactHome, Missed)
+}
+
+// InSequence is whether the request that arrives is the one that the receiver expects. It NAKs
+// any other once and is silent from then on, so one missed NAK would make a live QP look dead.
+func (c *Case) InSequence() Fact {
+	if c.Stall.Layer != record.RC {
+		return Is(true)
+	}
+	out, _ := c.Figures(c.Role)
+	return All(Proven(out.Lost == 0, Missed), c.ReceiverWhole(), Any(c.SawStart(), Is(c.Requests().EverAcked())))
 }
 
 // ReceiverCaptureEnd returns the last packet of the capture at the receiver, if the case is judged by another.

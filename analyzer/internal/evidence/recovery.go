@@ -102,14 +102,14 @@ func (c *Case) Figures(sender record.Role) (figures align.FlowFigures, exact boo
 // One capture shows that only by the absence of a packet that would show otherwise, so it takes several waits, and no miss.
 func (c *Case) LostOnTheWay() Fact {
 	const several = 3
-	out, exactOut := c.Figures(c.Role)
-	home, exactHome := c.Figures(c.Role.Peer())
+	out, _ := c.Figures(c.Role)
+	home, _ := c.Figures(c.Role.Peer())
 	_, drop := c.SwitchDrop()
 	switch timeouts := c.Showed(record.Timeout); {
 	case drop.Count > 0:
 		return Is(true)
 	case out.Lost+home.Lost > 0:
-		return Proven(exactOut && exactHome || out.Lost+home.Lost >= several && out.Overtaken+out.Damaged == 0, Missed)
+		return Any(All(c.Intact(), c.Whole()), Is(min(int(out.Lost+home.Lost), c.Tally.Count) >= several && out.Overtaken+out.Damaged == 0))
 	case c.Tally.Gaps+timeouts.Count >= several:
 		return All(c.Whole(), Proven(c.Losses().Unseen.Count == 0, Missed))
 	case c.Tally.Gaps+timeouts.Count > 0:
@@ -144,7 +144,7 @@ func (c *Case) ResponsesOnlyLate() Fact {
 func (c *Case) LatenessIsPlain() Fact {
 	_, compared := c.endedThere()
 	often := c.Showed(record.SpuriousTimeout).Count > 1 && c.Showed(record.DuplicateRequest).Count == 0
-	return All(c.Whole(), Proven(often || compared, TooFew))
+	return All(c.Whole(), Any(Is(often), All(Proven(compared, TooFew), c.Intact())))
 }
 
 // Overtaken is whether the packets that the receiver asked for again all arrived after all.

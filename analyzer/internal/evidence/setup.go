@@ -210,7 +210,7 @@ func (c *Case) ServerHoldsRequest() Fact {
 // RepliedPromptly is whether the response followed the last copy at once, so that the copies before had been lost.
 func (c *Case) RepliedPromptly() Fact {
 	s := c.Stall
-	return Proven(!slow(record.Later(s.First.Moment, s.LastRetry.Moment), s.Response.Moment), Missed)
+	return Proven((s.Response.Seen() || c.Topic != Connecting) && !slow(record.Later(s.First.Moment, s.LastRetry.Moment), s.Response.Moment), Missed)
 }
 
 // OtherRequestsAnswered is whether the server's CM has spoken to this client since the request.

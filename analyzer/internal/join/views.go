@@ -93,8 +93,11 @@ func (m *merged) showsMore(v, other View, r record.Role) bool {
 
 // heardMore reports whether a stall has the NAKs that explain it, where another record of it lacks some.
 func heardMore(s, other *record.Stall) bool {
-	if s.Sign == record.RNR {
-		return other.Sign == record.RNR && s.Unanswered < other.Unanswered && other.Unanswered > 1
+	switch wait := s.LastSignal.Syndrome.RNRTimer().Duration(); {
+	case s.Sign == record.RNR && other.Sign == record.RNR:
+		return s.Unanswered < other.Unanswered && other.Unanswered > 1
+	case s.Sign == record.RNR: // a sender that waits just as long as it was told to has heard
+		return other.Intervals.Min >= wait && other.Intervals.Min < wait+wait/8
 	}
 	// A receiver sends one NAK for a gap. If it answers every retry, it is the responses that go missing.
 	return s.Signals > 0 && other.Signals == 0 && s.Unanswered > 1

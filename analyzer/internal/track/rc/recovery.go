@@ -250,7 +250,7 @@ func (rec *recovery) reopen(psn ib.PSN) bool {
 		e.Retries, e.Unanswered, e.Retransmitted = e.Retries+round.Retries, e.Unanswered+round.Unanswered, e.Retransmitted+round.Retransmitted
 		e.LastRetry, e.Largest = round.LastRetry, max(e.Largest, round.Largest)
 	}
-	rec.open, rec.recent, e.inferred = e, rec.recent[:last], false
+	rec.open, rec.recent, e.inferred, e.Answered = e, rec.recent[:last], false, e.Answered || e.Response.Seen()
 	return true
 }
 
@@ -321,7 +321,7 @@ func (e *stall) countResponse(s *record.Sample) {
 func (f *flow) recover(by *record.Sample) {
 	if e := f.recovery.open; e != nil && !e.Answered && e.PSN.Before(f.requests.OldestUnackedPSN) {
 		e.Response, e.End = *by, by.Time
-		f.recovery.end(false)
+		f.recovery.end(by.Marks&record.MarkAfterGap != 0) // only the requester knows whether the gap was the sniffer's
 	}
 }
 

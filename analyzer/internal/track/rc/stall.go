@@ -30,7 +30,7 @@ type stall struct {
 	badCopies    int         // among the first copy and those that began retries
 	decision     record.Sign // holds if decided is set
 	decided      bool
-	inferred     bool // ended by the requester moving on, not by a response
+	inferred     bool // it only seems to have ended: the requester moved on, or a response came after a gap
 	asked        bool // a NAK awaits its retry
 	passed       bool // a retransmission went past the gap
 }
