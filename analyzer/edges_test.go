@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/ibdump-analyze/ibdump-analyze/capture"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/decode/packet"
 	"github.com/ibdump-analyze/ibdump-analyze/internal/test/testenv"
+	"github.com/ibdump-analyze/ibdump-analyze/internal/test/truth"
 	"github.com/ibdump-analyze/ibdump-analyze/layers/bth"
 )
 
@@ -97,12 +99,15 @@ func TestCutAndThinnedAtRandom(t *testing.T) {
 
 // A second capture may only settle a fact, however little of either is left.
 func TestBothEndsCutAndThinnedAtRandom(t *testing.T) {
-	servers, _ := filepath.Glob(testenv.Pcap("*/server.pcap"))
-	for _, name := range servers {
-		t.Run(filepath.Base(filepath.Dir(name)), func(t *testing.T) {
+	rows, err := truth.Load(corpusFolder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range slices.DeleteFunc(rows, func(r truth.Row) bool { return r.View != truth.Both || r.Skip > 0 }) {
+		t.Run(row.Case, func(t *testing.T) {
 			t.Parallel()
 			dice := diceFor(t)
-			ends := []recording{testenv.Frames(t, filepath.Join(filepath.Dir(name), "client.pcap")), testenv.Frames(t, name)}
+			ends := []recording{committed(t, row.Case+"/client.pcap"), committed(t, row.Case+"/server.pcap")}
 			known := slices.Concat(analyzeTogether(t, ends...).Findings, ends[0].analyzed().Findings, ends[1].analyzed().Findings)
 			percent, snap := []int{0, 2, 10, 30, 60}[dice.IntN(5)], []int{64, 96, 1 << 16, 1 << 16, 1 << 16}[dice.IntN(5)]
 			for i, r := range ends {
@@ -115,7 +120,8 @@ func TestBothEndsCutAndThinnedAtRandom(t *testing.T) {
 				return
 			}
 			for _, f := range analyzeTogether(t, ends...).Findings {
-				isNew := !slices.ContainsFunc(known, func(k analyzer.Finding) bool { return k.Check == f.Check })
+				isNew := !slices.ContainsFunc(known, func(k analyzer.Finding) bool { return k.Check == f.Check }) &&
+					!slices.Contains(strings.Split(row.Checks, "|"), f.Check)
 				if isNew && f.Severity != analyzer.SeverityNote && f.Confidence == analyzer.ConfidenceCertain {
 					t.Errorf("frames %sand %scut to %d bytes: %s is certain: %s", ends[0].numbers(), ends[1].numbers(), snap, f.Check, f.Headline)
 				}

@@ -68,6 +68,12 @@ var adapterStories = []story{
 		s.Ack(c.Send(64).Miss())
 		d.exhaust(c.Send(64))
 	}},
+	{name: "the first message is missed, and two are open at the first ACK", want: fails("no-response").likely(), play: func(d *stage, c, s *qp) {
+		s.Ack(c.Send(64).Miss()).Miss()
+		second, third := c.Send(64), c.Send(64)
+		s.Ack(second)
+		d.exhaust(third)
+	}},
 	{name: "the handshake passes, and the first large packet does not", bothEnds: true, want: fails("mtu-black-hole").likely(), unlike: "path-blocked", play: func(d *stage, c, _ *qp) {
 		c.MTU = 4096
 		c.Connect()

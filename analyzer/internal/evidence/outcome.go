@@ -118,7 +118,7 @@ func (c *Case) stopped() bool {
 // responseGotThrough reports whether the last retry was answered, and the sender then behaved as if it had heard.
 func (c *Case) responseGotThrough() bool {
 	s := c.Stall
-	if !c.lastRetryAnswered() {
+	if _, lost := c.Lost(s.Response); !c.lastRetryAnswered() || lost && !s.WentOn {
 		return false
 	}
 	allowed, known := c.Allowed()

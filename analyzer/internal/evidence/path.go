@@ -186,7 +186,7 @@ func (c *Case) Blocked() (sender record.Role, f Fact) {
 	return c.Role, All(Any(c.RetriesArrive().Not(), answered), c.Persists())
 }
 
-// BlockIsSeen is whether the capture that lacks the blocked packets is known to show packets of their kind.
+// BlockIsSeen is whether the capture that lacks the blocked packets is known to show most packets of their kind.
 // Some adapters hand a sniffer their management packets and nothing else.
 func (c *Case) BlockIsSeen() Fact {
 	// A capture of a few packets cannot show that its sniffer misses some, so it has to lack more copies.
@@ -194,12 +194,14 @@ func (c *Case) BlockIsSeen() Fact {
 	sender, _ := c.Blocked()
 	out, _ := c.Figures(c.Role)
 	switch p := c.pathOf(sender); {
-	case p.Leg == nil || c.Stall.Layer != record.RC:
+	case p.Leg == nil || sender != c.Role && c.Stall.Layer != record.RC:
 		return Is(true)
 	case sender != c.Role: // a retry shows that an ACK did not arrive, but a NAK asks for one
 		return Proven(c.Stall.Answered || c.There().Answered || c.Intact().Holds() && p.FarSight().RDMA && out.Lost == 0, Missed)
 	default:
-		return All(Proven(p.FarSight().Connected, OneWay), Proven(p.Arrived > fewPackets || c.copiesCovered() >= enoughCopies, TooFew))
+		matched := p.AtReceiver.Connection != nil || !c.Requests().EverAcked()
+		return All(Proven(c.Stall.Layer != record.RC || p.FarSight().Connected, OneWay), Proven(matched && p.NotCaptured <= p.Arrived, Missed),
+			Proven(p.Arrived > fewPackets || p.Sided && c.copiesCovered() >= enoughCopies, TooFew))
 	}
 }
 
@@ -213,11 +215,8 @@ func (c *Case) Intact() Fact {
 // InSequence is whether the request that arrives is the one that the receiver expects. It NAKs
 // any other once and is silent from then on, so one missed NAK would make a live QP look dead.
 func (c *Case) InSequence() Fact {
-	if c.Stall.Layer != record.RC {
-		return Is(true)
-	}
 	out, _ := c.Figures(c.Role)
-	return All(Proven(out.Lost == 0, Missed), c.ReceiverWhole(), Any(c.SawStart(), Is(c.Requests().EverAcked())))
+	return All(Proven(out.Lost == 0, Missed), c.Whole(), c.ReceiverWhole(), Any(c.SawStart(), Is(c.Requests().EverAcked())))
 }
 
 // ReceiverCaptureEnd returns the last packet of the capture at the receiver, if the case is judged by another.

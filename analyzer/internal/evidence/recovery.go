@@ -21,6 +21,9 @@ func (c *Case) appendRecoveries(cases []*Case, open *Case) []*Case {
 	if open != nil && open.Outcome == Recovered && open.Topic != Closing {
 		signs[open.Stall.Sign].Add(open.Stall)
 	}
+	if only := &signs[record.Timeout]; open != nil && open.Outcome != Recovered && only.Count == 1 && only.First.First.Sequence == open.Stall.First.Sequence {
+		*only = record.Tally{} // the response that seemed to end it was not heard
+	}
 	if c.Out().BadICRCAccepted { // the capture altered them, and the wire did not
 		signs[record.SequenceError].Merge(signs[record.Corrupt])
 		signs[record.Corrupt] = record.Tally{}
@@ -109,7 +112,8 @@ func (c *Case) LostOnTheWay() Fact {
 	case drop.Count > 0:
 		return Is(true)
 	case out.Lost+home.Lost > 0:
-		return Any(All(c.Intact(), c.Whole()), Is(min(int(out.Lost+home.Lost), c.Tally.Count) >= several && out.Overtaken+out.Damaged == 0))
+		_, lost := c.Lost(c.Stall.Response)
+		return Any(All(c.Intact(), c.Whole(), Proven(c.Stall.Response.Seen() && !lost, Missed)), Is(min(int(out.Lost+home.Lost), c.Tally.Count) >= several && out.Overtaken+out.Damaged == 0))
 	case c.Tally.Gaps+timeouts.Count >= several:
 		return All(c.Whole(), Proven(c.Losses().Unseen.Count == 0, Missed))
 	case c.Tally.Gaps+timeouts.Count > 0:

@@ -126,7 +126,7 @@ func (f *flow) overshoot(s *record.Sample, through ib.PSN, refusal bool) ib.PSN 
 func (f *flow) acknowledge(through ib.PSN, by *record.Sample) {
 	r := &f.requests
 	if !r.EverAcked() && by.Operation() != bth.ReadResponseMiddle {
-		r.FromStart = uint64(by.MSN()) <= r.Messages()
+		r.FromStart = uint64(by.MSN())+f.window.messagesFrom(through) <= r.Messages()
 	}
 	r.OldestUnackedPSN, r.Progress = through, by.Moment
 	f.hostPair.Progress, f.hostPair.ProgressPort = by.Moment, f.wire.SrcPort

@@ -76,6 +76,16 @@ func (w *window) covering(psn ib.PSN) *record.Sample {
 	return nil
 }
 
+// messagesFrom counts the messages that end at psn or later.
+func (w *window) messagesFrom(psn ib.PSN) (n uint64) {
+	for i := w.count - 1; i >= 0 && !w.at(i).PSN.Before(psn); i-- {
+		if w.at(i).Traits().Ends {
+			n++
+		}
+	}
+	return n
+}
+
 // former returns the request with that PSN if it has left the window and its slot is still intact.
 func (w *window) former(psn ib.PSN) *record.Sample {
 	const reach = 64
