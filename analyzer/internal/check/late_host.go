@@ -14,11 +14,12 @@ var lateHost = Check{
 		round := &l.Example
 		t.variant, t.count = host.String(), l.Rounds
 		t.say("a job of %d hosts waits for %v, which starts %s after the others in %s", l.Ranks, host, lasted(round.Delay), words.Count(l.Rounds, "round"))
-		t.suspect(host)
+		if t.suspect(host); l.First.Moment != round.Late.Moment { // what is cited first gives the finding its time
+			citeStart(t, l.First, "the first late start of %v", host)
+		}
 		citeStart(t, round.Usual, "%v starts a round, after the job has been silent for %s", round.Usual.Host, lasted(round.Rest))
 		citeStart(t, round.Late, "%v starts that round %s late, and nothing had just reached it", host, lasted(round.Delay))
 		citeStart(t, round.Released, "%v goes on, only once %v has started", round.Released.Host, host)
-		citeStart(t, l.First, "the first late start of %v", host)
 		citeStart(t, l.Last, "the last late start of %v", host)
 		if l.Others == 0 {
 			t.note("if it started with the others, the job would take up to %.0f%% less time", 100*l.Share)

@@ -86,7 +86,7 @@ func FabricRemarks(s *analyzer.Subnet) []Remark {
 		managers = append(managers, m.Label+" is "+m.State)
 	}
 	counts := tally(s.Timeline, func(e *analyzer.SubnetEvent) string { return e.Kind })
-	for _, kind := range [][2]string{{"sweep", "full sweep"}, {"light-sweep", "light sweep"}, {"trap", "trap"}, {"port", "port change"}} {
+	for _, kind := range [][2]string{{"sweep", "heavy sweep"}, {"light-sweep", "light sweep"}, {"trap", "trap"}, {"port", "port change"}} {
 		if n := counts[kind[0]]; n > 0 {
 			events = append(events, words.Count(n, kind[1]))
 		}
