@@ -115,7 +115,9 @@ func (c *Case) LostOnTheWay() Fact {
 		_, lost := c.Lost(c.Stall.Response)
 		return Any(All(c.Intact(), c.Whole(), Proven(c.Stall.Response.Seen() && !lost, Missed)), Is(min(int(out.Lost+home.Lost), c.Tally.Count) >= several && out.Overtaken+out.Damaged == 0))
 	case c.Tally.Gaps+timeouts.Count >= several:
-		return All(c.Whole(), Proven(c.Losses().Unseen.Count == 0, Missed))
+		// A timer that is shorter than some round trips expires without any loss.
+		outwaited := c.Tally.Gaps >= several || timeouts.Count > 0 && timeouts.Worst.Intervals.Min > c.Requests().Latency.Max
+		return All(c.Whole(), Proven(c.Losses().Unseen.Count == 0, Missed), Proven(outwaited, Elsewhere))
 	case c.Tally.Gaps+timeouts.Count > 0:
 		return Unsure(TooFew)
 	}
