@@ -86,7 +86,7 @@ func TestFabricsCutAndThinned(t *testing.T) {
 				from, to = min(from, to), max(from, to)+1
 				thinned := slices.DeleteFunc(slices.Clone(whole), func(capture.Frame) bool { return dice.IntN(100) < percent })
 				for _, part := range []recording{whole[:to], whole[from:], whole[from:to], thinned} {
-					if !yield(fmt.Sprintf("%d of frames %d-%d", len(part), from+1, to), part) {
+					if !yield("frames "+part.numbers(), part) {
 						return
 					}
 				}

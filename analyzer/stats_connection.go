@@ -72,6 +72,7 @@ func (r *Report) ConnectionStats(c *Connection) ConnectionStats {
 		stats.Directions[role] = one.figures()
 	}
 	stats.Figures = both.figures()
+	stats.Active = min(stats.Active, stats.Duration) // a response may since have been put down to another connection
 	stalls := c.stalls(part)
 	stats.Time = divide(stats.Duration, stalls, senders[record.Client].sending+senders[record.Server].sending, senders[record.Client].waiting+senders[record.Server].waiting)
 	busier := record.Client

@@ -161,6 +161,7 @@ var deadEndStories = []story{
 		request := d.ask(toGPU2, mad.AttrNodeInfo)
 		d.Host(leaf1).Trap(d.Host(1), mad.TrapBadPKey)
 		d.Repeat(request, 3, madTimeout)
+		d.Wait(time.Second)
 	}),
 	swept("a new node is silent", reports("error", "mad-unanswered").says("behind leaf2 port 6"), "", func(d *stage) {
 		d.cite(d.readPort(toLeaf2, 6, waiting))

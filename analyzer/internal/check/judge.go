@@ -61,7 +61,7 @@ func Judge(job *evidence.Job, views *evidence.Views) (j Judgement) {
 			}
 		}
 	}
-	if j.Verdict == Healthy && !evidence.Confirmed(views) || j.Verdict == Degraded && evidence.NeverAcknowledged(views) {
+	if j.Verdict == Healthy && !evidence.Confirmed(views) || j.Verdict == Degraded && evidence.RetransmissionUnacknowledged(views) {
 		j.Verdict = Unknown
 	}
 	return j

@@ -19,7 +19,7 @@ var madUnanswered = Check{
 		} else if e.Class != mad.ClassSA {
 			k.AtMost = Warning // the subnet works without these
 		}
-		return k.noteIf(e.Class != mad.ClassSA && c.LeftMeanwhile(c.DeadEnd()).Seen())
+		return k.noteIf(e.Class != mad.ClassSA && (c.LeftMeanwhile(c.DeadEnd()).Seen() || c.OnlyAskedAnew()))
 	},
 	Say: func(c *Case, t *Text) {
 		e, d := c.Exchange, c.DeadEnd()

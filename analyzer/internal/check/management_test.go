@@ -51,7 +51,7 @@ var requestStories = []story{
 		c.To.Reply(c.From.Discover(c.To, 1), 0)
 		d.cite(d.Repeat(d.cite(c.From.Discover(d.Host(3), 1, 7)), 3, madTimeout))
 	}},
-	{name: "each sweep asks anew", on: infiniBand, want: reports("error", "mad-unanswered").says("NodeInfo"), play: func(d *stage, c, _ *qp) {
+	{name: "each sweep asks anew", on: infiniBand, want: reports("note", "mad-unanswered").says("NodeInfo"), play: func(d *stage, c, _ *qp) {
 		for range 3 {
 			c.To.Reply(c.From.Discover(c.To, 1), 0)
 			c.From.Discover(d.Host(3), 1, 7)

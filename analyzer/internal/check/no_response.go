@@ -11,7 +11,7 @@ var noResponse = Check{
 	Name: "no-response", Group: Silences, On: evidence.Silence | evidence.Pending | evidence.Closing, Fallback: true,
 	Test: func(c *Case) Claim {
 		seen := evidence.Proven(c.Stall.Retries > 0, evidence.TooFew)
-		return claim(evidence.Is(c.Outcome != evidence.Recovered), c.RetriesRanOut(), seen, c.SawStart(), c.Whole()).noteIf(c.Probing())
+		return claim(evidence.Is(c.Outcome != evidence.Recovered), c.RetriesRanOut(), seen, c.Unheeded(), c.SawStart(), c.Whole()).noteIf(c.Probing())
 	},
 	Say: func(c *Case, t *Text) {
 		s := c.Stall

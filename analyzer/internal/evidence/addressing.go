@@ -10,6 +10,11 @@ import (
 // NeverAnswered reports whether the capture holds no response on this QP. Only SawStart makes that "never".
 func (c *Case) NeverAnswered() bool { return c.Connection == nil || c.Requests().Responses == 0 }
 
+// Unheeded is whether no copy of the request was answered. If the first ones were, the sniffer may have missed the later answers.
+func (c *Case) Unheeded() Fact {
+	return Proven(!c.Stall.Answered && !c.Stall.Signal.Syndrome.IsRNR(), TooFew)
+}
+
 // Ignored reports whether no request is known to have had a response that the sender accepted.
 func (c *Case) Ignored() bool { return !c.Requests().EverAcked() || c.Stall.Answered }
 

@@ -70,10 +70,10 @@ func Confirmed(v *join.Views) bool {
 	return h != nil && (h.Saw(record.RTU) || h.Saw(record.DREP) || h.Saw(record.REJ))
 }
 
-// NeverAcknowledged reports whether a side had to retransmit while the captures show no response to it at all.
-func NeverAcknowledged(v *join.Views) bool {
+// RetransmissionUnacknowledged reports whether a side sent a request again for which the captures show no response.
+func RetransmissionUnacknowledged(v *join.Views) bool {
 	return slices.ContainsFunc(record.Roles[:], func(r record.Role) bool {
 		requests := v.Witness[r].Sides[r].Requests
-		return requests.Anomalies.Retransmitted > 0 && requests.Responses == 0
+		return requests.Anomalies.Retransmitted > 0 && (requests.Responses == 0 || requests.Anomalies.Pending.Marks&record.MarkResent != 0)
 	})
 }

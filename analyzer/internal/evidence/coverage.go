@@ -17,7 +17,9 @@ func (c *Case) SawStart() Fact { return Proven(c.Coverage(c.Role).SawStart, Late
 
 // Whole is whether the capture shows both directions of the connection, with no sign of a missed packet.
 func (c *Case) Whole() Fact {
-	return All(c.wholeSince(c.Role, math.MinInt64), c.wholeSince(c.Role.Peer(), math.MinInt64))
+	h := c.Handshake
+	lacksREP := h != nil && h.Saw(record.REQ) && !h.Saw(record.REP) && c.Self().Packets+c.Peer().Packets > 0
+	return All(c.wholeSince(c.Role, math.MinInt64), c.wholeSince(c.Role.Peer(), math.MinInt64), Proven(!lacksREP, Missed))
 }
 
 // wholeAtEitherEnd is Whole, for a fact that the capture at the receiver would show as well.

@@ -90,7 +90,7 @@ func (c *Case) LinkWasUp(d DeadEnd) (record.Reading[record.PortStatus], Fact) {
 	return r, Is(r.Value.State > mad.PortDown)
 }
 
-// SawItFallSilent is whether the node at a dead end had answered, by a route that lost nothing. Otherwise
+// SawItFallSilent is whether the node at a dead end had answered, by a route that lost nothing, and then not even the last retry. Otherwise
 // what explains its silence may have come before the capture, or be a cable that loses one copy after another.
 func (c *Case) SawItFallSilent(d DeadEnd) Fact {
 	lossless := true
@@ -99,7 +99,15 @@ func (c *Case) SawItFallSilent(d DeadEnd) Fact {
 			lossless = lossless && exit.Sent.Resent.Count == 0
 		}
 	}
-	return Proven(lossless && d.Entry != nil && d.Entry.Node.Asked.Answered.Count > 0, NotOnWire)
+	s := c.Stall
+	gaveUp := c.since(s.LastRetry.Time) > s.Intervals.Max*3/2 || s.Cost() > promptly
+	return All(Proven(lossless && d.Entry != nil && d.Entry.Node.Asked.Answered.Count > 0, NotOnWire), Proven(gaveUp, EarlyEnd))
+}
+
+// OnlyAskedAnew reports whether a request was never retried, and only put again by later sweeps.
+// A manager retries what has no response, so the sniffer may have missed each one.
+func (c *Case) OnlyAskedAnew() bool {
+	return c.Exchange.Request.Count == 1 && c.Stall.Intervals.Min > 2*promptly
 }
 
 // AnswersOthers is whether the node at a dead end answered something else after the request had begun to wait.

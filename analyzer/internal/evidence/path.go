@@ -195,7 +195,7 @@ func (c *Case) BlockIsSeen() Fact {
 	out, _ := c.Figures(c.Role)
 	switch p := c.pathOf(sender); {
 	case p.Leg == nil || sender != c.Role && c.Stall.Layer != record.RC:
-		return Is(true)
+		return Any(Is(sender == c.Role), c.Paired())
 	case sender != c.Role: // a retry shows that an ACK did not arrive, but a NAK asks for one
 		return Proven(c.Stall.Answered || c.There().Answered || c.Intact().Holds() && p.FarSight().RDMA && out.Lost == 0, Missed)
 	default:

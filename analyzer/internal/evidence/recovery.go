@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/align"
 	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/join"
@@ -71,7 +72,7 @@ func (c *Case) Costly() bool {
 
 // Probing reports whether the capture ends on a TCP retry that would be no fault if it were answered now.
 func (c *Case) Probing() bool {
-	return c.Outcome == CutShort && c.Stall.Layer == record.TCP && c.Stall.Retries == 1 && !c.Stall.Signal.Seen() && c.Waited() < tcpTimeout
+	return c.Outcome == CutShort && c.Stall.Layer == record.TCP && c.Stall.Retries == 1 && c.Stall.Signal.Kind != record.EventAck && c.Waited() < tcpTimeout
 }
 
 // endedThere returns the sender's stalls as a capture at the receiver shows them, if the case is judged by another.
@@ -115,13 +116,20 @@ func (c *Case) LostOnTheWay() Fact {
 		_, lost := c.Lost(c.Stall.Response)
 		return Any(All(c.Intact(), c.Whole(), Proven(c.Stall.Response.Seen() && !lost, Missed)), Is(min(int(out.Lost+home.Lost), c.Tally.Count) >= several && out.Overtaken+out.Damaged == 0))
 	case c.Tally.Gaps+timeouts.Count >= several:
-		// A timer that is shorter than some round trips expires without any loss.
-		outwaited := c.Tally.Gaps >= several || timeouts.Count > 0 && timeouts.Worst.Intervals.Min > c.Requests().Latency.Max
-		return All(c.Whole(), Proven(c.Losses().Unseen.Count == 0, Missed), Proven(outwaited, Elsewhere))
+		return All(c.Whole(), Proven(c.Losses().Unseen.Count == 0, Missed), Proven(c.Tally.Gaps >= several || c.timerOutlastsDelay(), Elsewhere))
 	case c.Tally.Gaps+timeouts.Count > 0:
 		return Unsure(TooFew)
 	}
 	return Unsure(Elsewhere)
+}
+
+// timerOutlastsDelay reports whether the timeouts were far longer than any response took. Shorter ones expire without any loss.
+func (c *Case) timerOutlastsDelay() bool {
+	const farLonger = 4
+	timeouts, latency := c.Showed(record.Timeout), c.Requests().Latency
+	return latency.Count > 0 && timeouts.Count > 0 && !slices.ContainsFunc([]*record.Stall{timeouts.First, timeouts.Worst}, func(s *record.Stall) bool {
+		return s.Intervals.Min < farLonger*max(latency.Max, time.Duration(s.End-s.LastRetry.Time))
+	})
 }
 
 // ResponsesOnlyLate is whether the sender retried what had arrived, and whose response was on its way.
@@ -176,7 +184,7 @@ func (c *Case) Overtaken() (sign, proof Fact) {
 	default:
 		sign = shownBy(late.First.Witness)
 	}
-	return sign, Proven(out.Lost == 0, Missed)
+	return sign, Proven(out.Lost == 0 && (exact || 2*out.Overtaken >= uint64(gaps.Count)), Missed)
 }
 
 // Damaged is whether what had to be sent again had arrived, with a bad ICRC.

@@ -45,7 +45,7 @@ func (c *Case) Sizes() Sizes {
 		z.Lost, z.Passed, z.Estimated = c.fullPacket(), int(max(c.Out().Largest, c.Requests().Largest)), true
 		short := s.LastRetry.Size < fullPayload+roceOverhead && c.lossless()
 		z.Suspicious = All(Is(short || z.Passed < min(z.Lost, fullPayload+roceOverhead) || c.IWARP()), c.Persists())
-		z.Decisive = Proven(!c.IWARP() && !s.LastRetry.Traits().Starts && c.Requests().EverAcked(), Elsewhere)
+		z.Decisive = Proven(!c.IWARP() && !s.LastRetry.Traits().Starts && c.Requests().EverAcked() && (!s.WentOn || z.Passed < fullPayload), Elsewhere)
 		return z
 	}
 	if z.Passed = max(z.Passed, arrived); s.Answered || z.Lost <= alwaysCarried {

@@ -15,7 +15,7 @@ type Anomalies struct {
 	// Late packets filled a gap without being sent twice.
 	Late   Counted
 	Marked Counted // ECN CE or FECN
-	// Pending is the oldest request that is owed a response.
+	// Pending is the oldest request that is owed a response. It is marked if it has been sent again.
 	Pending Event
 	// Unacknowledged is the bytes that have no response yet, and the messages that they belong to.
 	Unacknowledged [Verbs]Count

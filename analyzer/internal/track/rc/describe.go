@@ -119,7 +119,7 @@ func (rs *records) describeRequests(f, g *flow) *record.Requests {
 		}
 		if r.Packets == 0 {
 			r.OldestUnackedPSN = g.expectedPSN
-		} else if !r.EverAcked() && g.response.IsACK() && g.response.Before(r.First) && g.expectedPSN == r.FirstPSN {
+		} else if !r.EverAcked() && g.feedback == nil && g.response.Seen() && g.response.Before(r.First) && g.expectedPSN == r.FirstPSN {
 			r.Progress = g.response.Moment // of requests that the capture lacks
 		}
 		if h := g.feedback; h != nil {
@@ -151,7 +151,9 @@ func (rs *records) describeRequests(f, g *flow) *record.Requests {
 		if s := f.window.at(i); g == nil || g.responses == 0 || !within(g.expectedPSN.Add(-1), s.PSN.Add(f.span(s)-1), absenceSpan) {
 			a := anomalies()
 			if !a.Pending.Seen() && (s.AckReq || s.Traits().UsesReadDepth()) {
-				a.Pending = eventOf(s)
+				if a.Pending = eventOf(s); s.Before(f.lastRetransmitted) && s.PSN.Before(f.retryPSN) {
+					a.Pending.Marks |= record.MarkResent
+				}
 			}
 		}
 	}

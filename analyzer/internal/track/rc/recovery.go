@@ -153,6 +153,9 @@ func (t *Tracker) rewind(f *flow, s *record.Sample) {
 	if e := rec.open; e != nil && e.PSN.Before(s.PSN) && f.unanswerable(e) {
 		rec.end(true)
 	}
+	if e := rec.open; e != nil && !e.Answered && s.PSN.Before(e.PSN) && !s.PSN.Before(f.requests.OldestUnackedPSN) {
+		e.retarget(s.PSN, f.window.covering(s.PSN))
+	}
 	if !rec.reopen(s.PSN) && rec.open == nil {
 		before := rec.latest()
 		e := t.openStall(f, s.PSN, s.Moment)

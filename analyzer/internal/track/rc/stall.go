@@ -65,6 +65,14 @@ func (e *stall) firstCopyAnswered() bool {
 // shortestTimer is that of timeout code 1.
 var shortestTimer = ib.Timeout(1).Duration()
 
+// retarget makes the stall that of an earlier request, whose retries the capture had missed. Its first copy may be nil.
+func (e *stall) retarget(psn ib.PSN, first *record.Sample) {
+	if e.gapEnd == e.PSN {
+		e.gapEnd = psn
+	}
+	e.PSN, e.First = psn, *cmp.Or(first, new(record.Sample))
+}
+
 func (e *stall) decide(sign record.Sign, witness record.Sample) {
 	e.decision, e.decided, e.Witness = sign, true, witness
 }
