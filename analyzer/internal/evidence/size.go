@@ -79,7 +79,8 @@ func (c *Case) Sizes() Sizes {
 	crosses := passes && z.Passed <= standardMTU && z.Lost > standardMTU && !c.IWARP()
 	full := z.Lost >= fullPayload+roceOverhead && z.Passed > 0 && !c.IWARP()
 	z.Suspicious = All(Any(own, All(Any(Is(crosses), All(others, Is(full))), Any(c.wholeAtEitherEnd(), c.RetriesArrive().Not())), Unsure(Untried)), c.Persists())
-	z.Decisive = All(Any(All(own, Proven(!c.IWARP() || arrived > 0, Elsewhere)), All(others, c.RetriesArrive().Not(), c.BlockIsSeen()), Unsure(Untried)), c.wholeAtEitherEnd())
+	// A receiver NAKs a gap once. To do so again it must have had the packet, and refused it by a NAK that the sniffer missed.
+	z.Decisive = All(Any(All(own, Proven(!c.IWARP() && s.Signals <= 1 || arrived > 0, Elsewhere)), All(others, c.RetriesArrive().Not(), c.BlockIsSeen()), Unsure(Untried)), c.wholeAtEitherEnd())
 	return z
 }
 
