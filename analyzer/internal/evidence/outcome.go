@@ -187,7 +187,10 @@ func (c *Case) RetriesRanOut() Fact {
 	if BacksOff(s.Intervals) {
 		interval = s.Intervals.Max
 	}
-	expired := c.since(last) >= interval-interval/10
+	interval -= interval / 10
+	// A QP whose last timer has expired sends nothing new.
+	survived := s.WentOn && time.Duration(c.Requests().Progress.Time-last) >= interval
+	expired := c.since(last) >= interval && !survived
 	switch {
 	case s.Layer == record.CM:
 		return Proven(known && s.Retries >= allowed && s.Retries > 0 && expired && !s.Signal.Seen(), EarlyEnd)

@@ -72,6 +72,8 @@ func (f *flow) asksAnew(s *record.Sample, original record.Moment, oneTooMany boo
 		return true // the NAK may have been put down to another QP
 	case oneTooMany && f.recovery != nil && (f.recovery.open != nil || f.recovery.latest().wasMissing(s.PSN)):
 		return true // an overtaken original and its retransmission, in either order
+	case oneTooMany && (s.PSN == f.retryPSN || !f.lastRetransmitted.Before(original) && f.peer != nil && original.Before(f.peer.response.Moment)):
+		return true // the next of a round of retrying, or a new round after a response that fell short
 	case f.setup == nil:
 		return false
 	}

@@ -41,6 +41,9 @@ type flow struct {
 	// start is the earliest PSN that is known to have been sent.
 	start    ib.PSN
 	accepted [record.Verbs]bool
+	// If repaired is set, responses to the PSNs before repairedAt may have gone to another flow.
+	repaired   bool
+	repairedAt ib.PSN
 	// unsureReadPSNs is how many more PSNs the latest READ may have taken, while the MTU is unknown.
 	unsureReadPSNs int32
 	// mtu is the path MTU as far as it is known, and reads counts the open READs and atomics.

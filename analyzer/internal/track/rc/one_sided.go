@@ -1,6 +1,9 @@
 package rc
 
-import "github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+import (
+	"github.com/ibdump-analyze/ibdump-analyze/analyzer/internal/record"
+	"github.com/ibdump-analyze/ibdump-analyze/layers/ib"
+)
 
 // oneSided is what a flow's one-sided requests leave behind. Flows that only SEND have none.
 type oneSided struct {
@@ -16,6 +19,8 @@ type oneSided struct {
 	assumedSpans []assumedReadSpan
 	// wanted and got count READ response packets.
 	wanted, got uint64
+	// firstUnrequested is the PSN at which the flow's unrequested bytes begin.
+	firstUnrequested ib.PSN
 	// unseenData is the bytes missing between this flow's responses to READs that were not seen either.
 	unseenData uint64
 	// skipped is the latest response that came after a gap in the responses.

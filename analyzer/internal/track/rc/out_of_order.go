@@ -57,7 +57,7 @@ func (f *flow) takeOutOfOrder(s *record.Sample) bool {
 	for i := 0; i < len(rec.recent) && !e.wasMissing(s.PSN); i++ {
 		e = rec.recent[i]
 	}
-	if !e.wasMissing(s.PSN) || e.decided || e != rec.open && rec.open != nil && !s.PSN.Before(rec.open.PSN) {
+	if !e.wasMissing(s.PSN) || e.decided || e != rec.latest() && !s.PSN.Before(rec.latest().PSN) {
 		return false
 	}
 	if e.Retry.PSN != e.PSN && e.Retry.Traits().UsesReadDepth() || s.PSN != e.PSN && s.IsRead() {

@@ -11,9 +11,7 @@ import (
 
 // A BTH names only its destination QP, so without the CM two flows are paired
 // when one answers a PSN that the other has outstanding. If several have, as
-// QPs in lockstep do, the first is taken as a guess. Guesses stay open to
-// repair: as soon as two histories diverge, a response or a retransmission no longer
-// fits, and the flows swap partners. The NAKs and CNPs that a flow carried stay with it.
+// QPs in lockstep do, the first is taken as a guess.
 
 // candidate is an uncertain flow in brief, so that thousands can be scanned without touching them.
 type candidate struct {
@@ -23,7 +21,7 @@ type candidate struct {
 	span uint32
 	qp   ib.QPN
 	port uint16
-	// reading says that a READ is open, and nakPending that a NAK awaits its retransmission.
+	// reading says that it may await READ data, and nakPending that a NAK awaits its retransmission.
 	paired, reading, nakPending, retrying, maybeNewQP bool
 }
 
@@ -52,9 +50,8 @@ func (r *hostPair) settle(f *flow) {
 func (r *hostPair) refresh(f *flow) {
 	c := &r.uncertain[f.slot-1]
 	c.from, c.span = f.requests.OldestUnackedPSN, uint32(max(0, f.requests.NextPSN.Sub(f.requests.OldestUnackedPSN))+int(f.unsureReadPSNs))
-	c.paired, c.reading, c.maybeNewQP = f.peer != nil, f.reads > 0, f.maybeNewQP != nil
+	c.paired, c.reading, c.maybeNewQP = f.peer != nil, f.reads > 0 || f.requests.Verbs[record.Read].Messages > 0, f.maybeNewQP != nil
 	c.nakPending, c.retrying = false, false
-	c.reading = c.reading || f.recovery != nil && f.recovery.Late.Count > 0 // a late READ is in no window
 	if c.maybeNewQP {
 		c.from, c.span = f.maybeNewQP.requests[0].PSN, uint32(len(f.maybeNewQP.requests))
 	} else if f.recovery != nil && f.recovery.open != nil {
@@ -183,7 +180,7 @@ func (t *Tracker) scan(r *hostPair) []candidate {
 func (t *Tracker) match(g *flow, s *record.Sample, paired bool) (best *candidate, alone bool) {
 	// A flow this close may be the one, with its request missed or its answers used up by a guess.
 	const lockstep = 64
-	needsRead, bestHint, rivals, guesses, suited := isReadData(s.Operation()), -1, 0, false, false
+	needsRead, bestHint, rivals, guesses, suited := isReadData(s.Operation()), -1, 0, false, wrongKind
 	candidates := t.scan(g.hostPair.back)
 	for i := range candidates {
 		c := &candidates[i]
@@ -196,10 +193,10 @@ func (t *Tracker) match(g *flow, s *record.Sample, paired bool) (best *candidate
 		}
 		switch hint := portHint(c.port, c.qp, g); {
 		case hint > bestHint:
-			best, bestHint, rivals, suited = c, hint, 0, c.flow.invites(s)
+			best, bestHint, rivals, suited = c, hint, 0, c.flow.suits(s)
 		case hint == bestHint:
-			if rivals++; !suited && c.flow.invites(s) {
-				best, suited = c, true
+			if rivals++; suited < rightKind && c.flow.suits(s) > suited {
+				best, suited = c, c.flow.suits(s)
 			}
 		}
 	}
@@ -209,18 +206,30 @@ func (t *Tracker) match(g *flow, s *record.Sample, paired bool) (best *candidate
 	return best, rivals == 0 && !guesses
 }
 
-// invites reports whether the request at a response's PSN is of a kind that draws such a response.
-func (f *flow) invites(s *record.Sample) bool {
+// How well a response suits the request at its PSN, worst first.
+const (
+	wrongKind = iota
+	unknownKind
+	rightKind
+)
+
+func (f *flow) suits(s *record.Sample) int {
 	request := f.window.covering(s.PSN)
+	var draws bool
 	switch op := s.Operation(); {
-	case request == nil || op == bth.Acknowledge && !s.IsACK():
-		return true
+	case op == bth.Acknowledge && !s.IsACK():
+		draws = true
+	case request == nil:
+		return unknownKind
 	case op == bth.Acknowledge:
-		return request.AckReq && !request.Traits().UsesReadDepth()
-	case op == bth.AtomicAcknowledge:
-		return request.Traits().Verb == record.Atomic
+		draws = request.AckReq && !request.Traits().UsesReadDepth()
+	default:
+		draws = request.Traits().UsesReadDepth() && (request.Traits().Verb == record.Atomic) == (op == bth.AtomicAcknowledge)
 	}
-	return request.Traits().UsesReadDepth()
+	if draws {
+		return rightKind
+	}
+	return wrongKind
 }
 
 // crowdedPort reports whether so many flows share a UDP port that one of them may fit the formula by chance.
@@ -237,6 +246,7 @@ func crowdedPort(candidates []candidate, port uint16) bool {
 
 // matchWithoutPSN pairs a response that suits no outstanding PSN, as happens when the two sides disagree about the sequence.
 func (t *Tracker) matchWithoutPSN(g *flow, s *record.Sample) (only *candidate, certain bool) {
+	var skipping *candidate
 	unpaired := 0
 	candidates := t.scan(g.hostPair.back)
 	for i := range candidates {
@@ -244,98 +254,19 @@ func (t *Tracker) matchWithoutPSN(g *flow, s *record.Sample) (only *candidate, c
 			if portHint(c.port, c.qp, g) == portsDerived {
 				return c, !crowdedPort(candidates, c.port)
 			}
+			if skipping == nil && s.Syndrome == bth.NAKSequence && within(c.from, s.PSN, maxGap) {
+				skipping = c
+			}
 			only = c
 			unpaired++
 		}
+	}
+	if skipping != nil {
+		return skipping, false // its first packets were lost, and the NAK asks for them
 	}
 	insists := s.Operation() == bth.Acknowledge && (!s.Syndrome.IsACK() || s.MSN() == 0 || g.responses > 0 && g.response.PSN == s.PSN)
 	if unpaired != 1 || !insists {
 		return nil, false
 	}
 	return only, false
-}
-
-// repairOnRetry looks for a better partner when a guessed flow goes back to a PSN.
-// The right one has just refused that PSN or, failing that, has not acknowledged it.
-func (t *Tracker) repairOnRetry(f *flow, s *record.Sample) {
-	if !s.PSN.Before(f.retryPSN) || f.recovery != nil && f.recovery.open != nil && f.recovery.open.PSN == s.PSN {
-		return
-	}
-	var better *candidate
-	candidates := t.scan(f.hostPair)
-	for i := range candidates {
-		c := &candidates[i]
-		if c.from != s.PSN || c.span == 0 || c.retrying || c.maybeNewQP || c.flow == f {
-			continue
-		}
-		if c.nakPending {
-			better = c
-			break
-		}
-		if better == nil && s.PSN.Before(f.requests.OldestUnackedPSN) {
-			better = c
-		}
-	}
-	switch {
-	case better == nil:
-	case better.paired:
-		t.swap(f, better.flow.peer)
-	case f.peer != nil:
-		t.swap(better.flow, f.peer)
-	}
-}
-
-// swap makes a guessed pair of f and g, and another of their former partners.
-func (t *Tracker) swap(f, g *flow) {
-	f0, g0 := g.peer, f.peer
-	if f0 != nil && f0.recovery != nil {
-		// A stall that only a NAK has opened goes where the NAK's flow goes.
-		if e := f0.recovery.open; e != nil && e.Retries == 0 && f.recovers().open == nil {
-			if original := f.window.covering(e.PSN); original != nil {
-				e.First = *original
-			}
-			f.recovery.open, f0.recovery.open = e, nil
-			e.gapEnd, e.decided = e.PSN, false
-			f.findGap(e)
-		}
-	}
-	f.peer, g.peer = g, f
-	if f0 != nil {
-		f0.peer = g0
-	}
-	if g0 != nil {
-		g0.peer = f0
-	}
-	for _, end := range []*flow{f, g, f0, g0} {
-		if end != nil {
-			if end.feedback != nil {
-				end.feedback.GhostACK = record.GhostACK{} // those ACKs were ghost only for the former partner
-			}
-			end.resync()
-			t.rejoinCommands(end)
-		}
-	}
-}
-
-// resync brings a flow's idea of what is acknowledged into line with its new partner's.
-func (f *flow) resync() {
-	if f.pairing = record.Guessed; f.peer == nil {
-		f.pairing = record.Unpaired
-	}
-	if !f.requesting() {
-		return
-	}
-	r, through := &f.requests, f.start
-	if g := f.peer; g != nil && g.responses > 0 && f.start.Before(g.expectedPSN) && g.expectedPSN.Sub(r.NextPSN) < absenceSpan {
-		if through = g.expectedPSN; r.NextPSN.Before(through) {
-			through = r.NextPSN
-		}
-	}
-	if r.OldestUnackedPSN.Before(through) {
-		f.acknowledge(through, &f.peer.response)
-	}
-	if r.OldestUnackedPSN = through; through == f.start {
-		r.Progress = record.Moment{}
-	}
-	f.hostPair.unsettle(f)
 }

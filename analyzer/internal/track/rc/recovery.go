@@ -129,6 +129,7 @@ func (t *Tracker) retransmit(f *flow, s *record.Sample) {
 	rec := f.recovery
 	s.Marks |= record.MarkResent
 	rec.Retransmitted++
+	rec.late = record.Sample{}
 	f.lastRetransmitted = s.Moment
 	if !f.refused() && (s.PSN.Before(f.retryPSN) || rec.open == nil && s.PSN != f.retryPSN) {
 		t.rewind(f, s)
@@ -213,6 +214,7 @@ func (f *flow) timeSilence(e *stall, s *record.Sample) {
 func (t *Tracker) openStall(f *flow, psn ib.PSN, at record.Moment) *stall {
 	rec, r := f.recovers(), &f.requests
 	e := &stall{PSN: psn, gapEnd: psn, high: r.NextPSN, Start: at.Time, End: at.Time}
+	e.doubted = f.repaired && within(f.repairedAt, psn.Add(1), absenceSpan)
 	e.Answered = r.EverAcked() && psn.Before(r.OldestUnackedPSN)
 	original := f.window.covering(psn)
 	if original == nil {

@@ -46,7 +46,7 @@ func (t *Tracker) watchForRestart(f *flow, p *packet.Packet, s *record.Sample) (
 		if f.hold(p, s); len(f.maybeNewQP.requests) == maxHeld {
 			t.releaseHeld(f)
 		} else {
-			f.hostPair.refresh(f)
+			f.hostPair.unsettle(f)
 		}
 		return f, true
 	case s.BadICRC() && far && !f.hostPair.BadICRCAccepted && r.EverAcked():

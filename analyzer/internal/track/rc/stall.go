@@ -32,6 +32,7 @@ type stall struct {
 	decided      bool
 	inferred     bool // it only seems to have ended: the requester moved on, or a response came after a gap
 	asked        bool // a NAK awaits its retry
+	doubted      bool // its responses may have gone to another flow, so that counting them proves nothing
 	passed       bool // a retransmission went past the gap
 }
 
@@ -40,7 +41,7 @@ func (e *stall) sign() record.Sign {
 	switch {
 	case e.RNRs > 0:
 		return record.RNR
-	case e.decided:
+	case e.decided && (!e.doubted || e.decision != record.OutOfOrder):
 		return e.decision
 	case e.First.BadICRC() && !e.Answered && e.Retries > 0 && !e.LastRetry.BadICRC():
 		return record.Corrupt
@@ -48,7 +49,7 @@ func (e *stall) sign() record.Sign {
 		return record.SequenceError
 	case e.Answered:
 		return record.DuplicateRequest
-	case e.firstCopyAnswered():
+	case !e.doubted && e.firstCopyAnswered():
 		return record.SpuriousTimeout
 	}
 	return record.Timeout

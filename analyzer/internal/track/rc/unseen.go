@@ -192,6 +192,9 @@ func (f *flow) estimate(u *unseen, g *flow, through ib.PSN, n float64) (missed [
 
 // takeUnrequested counts a response to a READ that was not seen, and the responses that are missing before it.
 func (f *flow) takeUnrequested(s *record.Sample) {
+	if f.unrequested == 0 {
+		f.oneSidedOf().firstUnrequested = s.PSN
+	}
 	f.unrequested += uint64(s.Payload)
 	if n := s.PSN.Sub(f.expectedPSN); n > 0 && f.responses > 1 && isReadData(f.response.Operation()) && (f.peer == nil || !f.peer.requesting()) {
 		f.oneSidedOf().unseenData += uint64(n) * uint64(max(uint32(f.requests.MTU), s.Payload))
