@@ -22,8 +22,9 @@ func (c *Case) appendRecoveries(cases []*Case, open *Case) []*Case {
 	if open != nil && open.Outcome == Recovered && open.Topic != Closing {
 		signs[open.Stall.Sign].Add(open.Stall)
 	}
-	if only := &signs[record.Timeout]; open != nil && open.Outcome != Recovered && only.Count == 1 && only.First.First.Sequence == open.Stall.First.Sequence {
-		*only = record.Tally{} // the response that seemed to end it was not heard
+	if only := &signs[record.Timeout]; open != nil && open.Outcome != Recovered && only.Count == 1 &&
+		(only.First.First.Sequence == open.Stall.First.Sequence || !c.Requests().EverAcked()) {
+		*only = record.Tally{} // no response ended it, or one that was not heard
 	}
 	if c.Out().BadICRCAccepted { // the capture altered them, and the wire did not
 		signs[record.SequenceError].Merge(signs[record.Corrupt])
