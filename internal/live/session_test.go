@@ -130,7 +130,7 @@ func TestStallIsReportedThoughNoPacketArrives(t *testing.T) {
 			}
 		}
 		s := Start(t.Context(), newWire(frames), Config{Duration: 5 * time.Minute})
-		if got, want := story(collect(s)), "finding error command-unanswered"; !slices.Contains(got, want) {
+		if got, want := story(collect(s)), []string{"finding warning command-unanswered", "changed error command-unanswered"}; !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})
